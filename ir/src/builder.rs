@@ -1,0 +1,60 @@
+//! Making programs.
+
+use std::ops::Index;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::program::Contents;
+use crate::{Equation, Primitive, Program, Source, Type, TypeError, Var, result_types};
+
+/// A program under construction. `builder[var]` is a variable's type.
+#[derive(Debug, Default)]
+pub struct Builder(Contents);
+
+impl Builder {
+    /// An empty program.
+    pub fn new() -> Builder {
+        Builder::default()
+    }
+
+    /// Adds a parameter after the others. This may be done at any time.
+    pub fn input(&mut self, ty: Type) -> Var {
+        let var = self.declare(ty);
+        self.0.inputs.push(var);
+        var
+    }
+
+    /// Adds an equation and returns its results, or says why the operands do not suit the primitive.
+    pub fn push(
+        &mut self,
+        primitive: Primitive,
+        operands: &[Var],
+        source: Source,
+    ) -> Result<SmallVec<[Var; 2]>, TypeError> {
+        let types = result_types(&primitive, &operands.iter().map(|&var| &self[var]).collect::<SmallVec<[_; 4]>>())?;
+        let results: SmallVec<_> = types.into_iter().map(|ty| self.declare(ty)).collect();
+        self.0.has_effects |= primitive.has_effects();
+        self.0.equations.push(Equation { primitive, operands: operands.into(), results: results.clone(), source });
+        Ok(results)
+    }
+
+    /// Ends the program with its results.
+    pub fn finish(mut self, outputs: &[Var]) -> Program {
+        self.0.outputs = outputs.to_vec();
+        Program(Arc::new(self.0))
+    }
+
+    fn declare(&mut self, ty: Type) -> Var {
+        self.0.types.push(ty);
+        Var(self.0.types.len() as u32 - 1)
+    }
+}
+
+impl Index<Var> for Builder {
+    type Output = Type;
+
+    fn index(&self, var: Var) -> &Type {
+        &self.0.types[var.index()]
+    }
+}

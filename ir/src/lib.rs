@@ -1,0 +1,20 @@
+//! The intermediate representation of [tracelift](https://docs.rs/tracelift).
+//!
+//! A [`Program`] is a typed list of [`Equation`]s, each of which applies one [`Primitive`]. Programs are made with a
+//! [`Builder`], which checks every equation, and never change afterwards. This crate runs nothing.
+
+mod builder;
+mod dtype;
+mod literal;
+mod primitive;
+mod program;
+mod rules;
+mod types;
+
+pub use builder::Builder;
+pub use dtype::DType;
+pub use literal::{Literal, Scalar};
+pub use primitive::*;
+pub use program::{Equation, Program, Source, Var};
+pub use rules::{TypeError, Types, result_types};
+pub use types::{Axes, Shape, Type};

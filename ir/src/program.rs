@@ -1,0 +1,113 @@
+//! Programs and their equations.
+
+use std::any::Any;
+use std::hash::{Hash, Hasher};
+use std::ops::Index;
+use std::panic::Location;
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use crate::{Primitive, Type};
+
+/// A variable of one program. Variables are numbered from 0, so tables can be indexed by them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Var(pub(crate) u32);
+
+impl Var {
+    /// The variable's number.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The line of Rust that made an equation, if any did.
+pub type Source = Option<&'static Location<'static>>;
+
+/// One application of a primitive.
+#[derive(Clone, Debug)]
+pub struct Equation {
+    /// What is applied.
+    pub primitive: Primitive,
+    /// The variables that it reads.
+    pub operands: SmallVec<[Var; 3]>,
+    /// The variables that it defines.
+    pub results: SmallVec<[Var; 2]>,
+    /// Where it came from.
+    pub source: Source,
+}
+
+/// A closed, typed function in single-assignment form. `program[var]` is a variable's type.
+///
+/// Clones share their contents. Programs are equal, and hash alike, only if they are clones of each other.
+#[derive(Clone, Debug)]
+pub struct Program(pub(crate) Arc<Contents>);
+
+#[derive(Debug, Default)]
+pub(crate) struct Contents {
+    pub types: Vec<Type>,
+    pub inputs: Vec<Var>,
+    pub equations: Vec<Equation>,
+    pub outputs: Vec<Var>,
+    pub has_effects: bool,
+    pub attachment: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+impl Program {
+    /// The parameters.
+    pub fn inputs(&self) -> &[Var] {
+        &self.0.inputs
+    }
+
+    /// The equations, each after those that define its operands.
+    pub fn equations(&self) -> &[Equation] {
+        &self.0.equations
+    }
+
+    /// The results. They may repeat, and may be inputs.
+    pub fn outputs(&self) -> &[Var] {
+        &self.0.outputs
+    }
+
+    /// The number of variables.
+    pub fn var_count(&self) -> usize {
+        self.0.types.len()
+    }
+
+    /// Whether any equation, at any depth, has an effect.
+    pub fn has_effects(&self) -> bool {
+        self.0.has_effects
+    }
+
+    /// A value that lives as long as the program, for caching what is derived from it.
+    ///
+    /// # Panics
+    /// If the program already has an attachment of another type.
+    #[doc(hidden)]
+    pub fn attachment<T: Any + Default + Send + Sync>(&self) -> &T {
+        let attachment = self.0.attachment.get_or_init(|| Box::new(T::default()));
+        attachment.downcast_ref().expect("a program has one type of attachment")
+    }
+}
+
+impl Index<Var> for Program {
+    type Output = Type;
+
+    fn index(&self, var: Var) -> &Type {
+        &self.0.types[var.index()]
+    }
+}
+
+impl PartialEq for Program {
+    fn eq(&self, other: &Program) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for Program {}
+
+impl Hash for Program {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}

@@ -1,0 +1,1 @@
+//! Elementwise primitives as loop IR.

@@ -1,0 +1,4 @@
+//! Making loop IR.
+
+/// A function under construction.
+pub(crate) struct Builder;

@@ -1,0 +1,4 @@
+//! JAX's transforms in plain Rust.
+
+mod compiler;
+mod runtime;

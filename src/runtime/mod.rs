@@ -1,0 +1,1 @@
+//! What compiled programs need in order to run.
