@@ -2,4 +2,5 @@
 
 mod backend;
 mod element;
+mod expand;
 mod loop_ir;

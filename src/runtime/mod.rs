@@ -1,1 +1,3 @@
 //! What compiled programs need in order to run.
+
+pub(crate) mod library;

@@ -1,0 +1,1 @@
+//! Small linear algebra as inline arithmetic.

@@ -1,0 +1,4 @@
+//! Rewrites of primitives into simpler ones.
+
+mod complex;
+mod linalg;

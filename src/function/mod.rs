@@ -1,0 +1,1 @@
+//! The calling convention of transforms.

@@ -1,0 +1,1 @@
+//! Arrays to and from Rust values and text.

@@ -1,0 +1,1 @@
+//! Sorts, Fourier transforms and factorisations, which compiled code calls.

@@ -1,0 +1,1 @@
+//! StableHLO in and out.

@@ -1,0 +1,1 @@
+//! Arrays, and the stack of interpreters that gives their operations a meaning.

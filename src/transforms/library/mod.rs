@@ -1,0 +1,1 @@
+//! The rules of sorts, Fourier transforms and linear algebra.

@@ -1,0 +1,1 @@
+//! Nested collections of arrays.

@@ -1,0 +1,10 @@
+//! Tests through the public API. They share one binary, since each binary costs a link.
+
+mod autodiff;
+mod compiler;
+mod library;
+mod nn;
+mod ops;
+mod stablehlo;
+mod tracing;
+mod trees;
