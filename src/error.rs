@@ -1,1 +1,178 @@
-//! Errors.
+//! The one error type, and how ops that return plain arrays report it.
+
+use std::cell::Cell;
+use std::fmt::Display;
+use std::panic::{self, AssertUnwindSafe, Location};
+use std::path::PathBuf;
+
+use tracelift_ir::{Source, TypeError};
+
+/// Everything that can go wrong.
+///
+/// Reading files and parsing return it. Ops return plain arrays, so they panic with its message, unless they run inside
+/// [`catch`].
+// `r#source` tells `thiserror` that the field is a place in the code, not an underlying error.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An op or a transform was given what it cannot take.
+    #[error("{op}: {message}{}", at(r#source))]
+    #[non_exhaustive]
+    Misuse {
+        /// The name of the op or transform.
+        op: String,
+        /// The offending values and the way out.
+        message: String,
+        /// The line that called it.
+        r#source: Source,
+    },
+    /// A check on values failed while a program ran, such as that an index is in range.
+    #[error("{message}{}", at(r#source))]
+    #[non_exhaustive]
+    Check {
+        /// What did not hold.
+        message: String,
+        /// The line that asked for the check.
+        r#source: Source,
+    },
+    /// Something is too large: memory ran out, or a stated limit was passed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Limit {
+        /// What was asked for, and what is allowed.
+        message: String,
+    },
+    /// A program could not be turned into machine code.
+    #[error("cannot compile: {0}")]
+    Compile(String),
+    /// A program's text is malformed.
+    #[error("line {line}, column {column}: {message}")]
+    #[non_exhaustive]
+    Parse {
+        /// What was found, and what was expected.
+        message: String,
+        /// The line, counted from 1.
+        line: usize,
+        /// The column, counted from 1.
+        column: usize,
+    },
+    /// A file could not be read or written, or does not hold what it should.
+    #[error("{}: {message}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        message: String,
+    },
+}
+
+fn at(source: &Source) -> String {
+    source.map_or_else(String::new, |location| format!("\n  at {location}"))
+}
+
+impl Error {
+    pub(crate) fn misuse(op: &str, message: impl Into<String>, source: Source) -> Error {
+        Error::Misuse { op: op.to_owned(), message: message.into(), source }
+    }
+}
+
+impl From<TypeError> for Error {
+    fn from(error: TypeError) -> Error {
+        Error::misuse(error.primitive, error.message, None)
+    }
+}
+
+thread_local! {
+    /// Whether a [`catch`] is running on this thread.
+    static CATCHING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs `f`, and returns as an `Err` the error with which an op inside it would have panicked.
+///
+/// Nothing is printed, and the library stays usable. Other panics pass through. It sees only the current thread, and
+/// it needs unwinding: under `panic = "abort"` an error still ends the process.
+///
+/// ```
+/// use tracelift::prelude::*;
+///
+/// let error = catch(|| array([1.0, 2.0]).item::<f64>()).unwrap_err();
+/// assert!(error.to_string().contains("f64[2]"));
+/// ```
+pub fn catch<T>(f: impl FnOnce() -> T) -> Result<T, Error> {
+    let outer = CATCHING.replace(true);
+    let result = panic::catch_unwind(AssertUnwindSafe(f));
+    CATCHING.set(outer);
+    result.map_err(|payload| match payload.downcast::<Error>() {
+        Ok(error) => *error,
+        Err(other) => panic::resume_unwind(other),
+    })
+}
+
+/// Hands `error` to the innermost [`catch`], or else panics with its message at the caller's line.
+#[cold]
+#[track_caller]
+pub(crate) fn raise(error: Error) -> ! {
+    if cfg!(panic = "unwind") && CATCHING.get() {
+        // Unlike `panic!`, this skips the hook that prints.
+        panic::resume_unwind(Box::new(error));
+    }
+    panic!("{error}")
+}
+
+/// Raises a misuse of `op` at the caller's line.
+#[cold]
+#[track_caller]
+pub(crate) fn fail(op: &str, message: impl Display) -> ! {
+    raise(Error::misuse(op, message.to_string(), Some(Location::caller())))
+}
+
+/// `unwrap` for results whose error is the user's to see.
+pub(crate) trait OrRaise<T> {
+    /// The value, or else [`raise`]s the error.
+    #[track_caller]
+    fn or_raise(self) -> T;
+}
+
+impl<T> OrRaise<T> for Result<T, Error> {
+    #[inline]
+    fn or_raise(self) -> T {
+        match self {
+            Ok(value) => value,
+            Err(error) => raise(error),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_caught_error_names_the_op_and_the_line() {
+        let (error, line) = (catch(|| fail("sum", "no such axis")).unwrap_err(), line!());
+        assert!(error.to_string().starts_with(&format!("sum: no such axis\n  at src/error.rs:{line}:")), "{error}");
+    }
+
+    #[test]
+    fn the_innermost_catch_takes_the_error() {
+        let outer = catch(|| {
+            assert!(catch(|| fail("inner", "")).is_err());
+            fail("outer", "")
+        });
+        assert!(outer.unwrap_err().to_string().starts_with("outer"));
+        assert!(!CATCHING.get());
+    }
+
+    #[test]
+    #[should_panic(expected = "not ours")]
+    fn other_panics_pass_through() {
+        let _ = catch(|| panic!("not ours"));
+    }
+
+    #[test]
+    #[should_panic(expected = "sum: no such axis")]
+    fn an_uncaught_error_panics_with_its_message() {
+        fail("sum", "no such axis");
+    }
+}

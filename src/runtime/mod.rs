@@ -1,3 +1,15 @@
 //! What compiled programs need in order to run.
 
+mod buffer;
 pub(crate) mod library;
+mod options;
+
+use std::sync::Arc;
+
+pub(crate) use buffer::Buffer;
+pub use options::{Options, Stage};
+
+use crate::Error;
+
+/// Host code that a compiled program calls, with the bytes of its operands and of its results.
+pub(crate) type Routine = Arc<dyn Fn(&[&[u8]], &mut [&mut [u8]]) -> Result<(), Error> + Send + Sync>;
