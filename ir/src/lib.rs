@@ -5,16 +5,21 @@
 
 mod builder;
 mod dtype;
+mod linalg;
 mod literal;
+mod names;
 mod primitive;
 mod program;
 mod rules;
+mod scalar;
 mod types;
 
 pub use builder::Builder;
 pub use dtype::DType;
-pub use literal::{Literal, Scalar};
+pub use linalg::*;
+pub use literal::Literal;
 pub use primitive::*;
 pub use program::{Equation, Program, Source, Var};
 pub use rules::{TypeError, Types, result_types};
+pub use scalar::Scalar;
 pub use types::{Axes, Shape, Type};

@@ -4,32 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{DType, Type};
-
-/// One element of any type, widened without loss.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Scalar {
-    /// A truth value.
-    Bool(bool),
-    /// A signed or unsigned integer.
-    Int(i128),
-    /// A real number.
-    Float(f64),
-    /// The real and imaginary parts of a complex number.
-    Complex(f64, f64),
-}
-
-impl Scalar {
-    /// Reads an element from its native-endian bytes.
-    pub fn read(dtype: DType, bytes: &[u8]) -> Scalar {
-        todo!("{dtype} {bytes:?}")
-    }
-
-    /// Casts to `dtype` as [`Primitive::Convert`](crate::Primitive::Convert) does, and writes the element's bytes.
-    pub fn write(self, dtype: DType, bytes: &mut [u8]) {
-        todo!("{dtype} {bytes:?}")
-    }
-}
+use crate::{DType, Scalar, Type};
 
 /// A constant array. Clones share the bytes, and equality compares bits.
 #[derive(Clone)]
@@ -45,13 +20,31 @@ impl Literal {
     }
 
     /// Copies row-major, native-endian bytes.
+    ///
+    /// # Panics
+    /// If their number is not the type's.
     pub fn from_bytes(ty: Type, bytes: &[u8]) -> Literal {
-        todo!("{ty} {bytes:?}")
+        Literal::filled_by(ty, |storage| storage.copy_from_slice(bytes))
     }
 
     /// Casts each of the row-major `elements` to the element type.
+    ///
+    /// # Panics
+    /// If there are too few of them.
     pub fn from_scalars(ty: Type, elements: impl IntoIterator<Item = Scalar>) -> Literal {
-        todo!("{ty} {}", elements.into_iter().count())
+        let (dtype, mut elements) = (ty.dtype, elements.into_iter());
+        Literal::filled_by(ty, |storage| {
+            for element in storage.chunks_exact_mut(dtype.size()) {
+                elements.next().expect("an element for each position").write(dtype, element);
+            }
+        })
+    }
+
+    fn filled_by(ty: Type, fill: impl FnOnce(&mut [u8])) -> Literal {
+        let len = ty.bytes();
+        let mut words = vec![0; len.div_ceil(8)];
+        fill(&mut bytemuck::cast_slice_mut(&mut words)[..len]);
+        Literal { ty, bytes: Arc::new(Aligned { words, len }) }
     }
 
     /// A strong constant of rank 0.
@@ -73,6 +66,23 @@ impl Literal {
     pub fn get(&self, position: usize) -> Scalar {
         let size = self.ty.dtype.size();
         Scalar::read(self.ty.dtype, &self.bytes()[position * size..][..size])
+    }
+
+    /// The elements in row-major order.
+    pub fn elements(&self) -> impl ExactSizeIterator<Item = Scalar> {
+        self.bytes().chunks_exact(self.ty.dtype.size()).map(|element| Scalar::read(self.ty.dtype, element))
+    }
+}
+
+/// Bytes that are aligned for every element type.
+struct Aligned {
+    words: Vec<u64>,
+    len: usize,
+}
+
+impl AsRef<[u8]> for Aligned {
+    fn as_ref(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len]
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::{Axes, DType, Literal, Program, Shape, Type};
+use crate::{Axes, DType, Linalg, Literal, Program, Scalar, Shape, Type};
 
 /// An operation with its static parameters.
 ///
@@ -255,7 +255,17 @@ impl Monoid {
 
     /// The result of folding no elements: for a sum +0, and for `Max` the lowest value.
     pub fn identity(self, dtype: DType) -> Literal {
-        todo!("{dtype}")
+        // Casts of floats saturate, so the infinities serve for the extreme integers too.
+        let extreme = |x| if dtype.is_complex() { Scalar::Complex(x, x) } else { Scalar::Float(x) };
+        let value = match self {
+            Monoid::Add | Monoid::Or => Scalar::Int(0),
+            Monoid::Mul => Scalar::Int(1),
+            Monoid::And => Scalar::Int(-1),
+            Monoid::Max if dtype == DType::Bool => Scalar::Bool(false),
+            Monoid::Max => extreme(f64::NEG_INFINITY),
+            Monoid::Min => extreme(f64::INFINITY),
+        };
+        Literal::scalar(dtype, value)
     }
 }
 
@@ -312,13 +322,6 @@ pub enum FftKind {
     RealForward,
     /// Those bins to real.
     RealInverse,
-}
-
-/// A matrix factorisation or solve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Linalg {
-    /// `(a)`: the lower Cholesky factor, from the lower triangle of `a`.
-    Cholesky,
 }
 
 /// How a call behaves under transforms. Run as it stands, every call gives the results of its body.

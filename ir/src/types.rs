@@ -24,6 +24,25 @@ pub struct Type {
 }
 
 impl Type {
+    /// The most axes that an array may have.
+    pub const MAX_RANK: usize = 64;
+
+    /// The most elements that an array may have, counting an empty axis as 1: 2<sup>56</sup> on a 64-bit machine. Sizes
+    /// and strides in bytes therefore fit an `isize` with room to spare. Steps and paddings have the same limit.
+    pub const MAX_ELEMENTS: usize = 1 << (usize::BITS - 8);
+
+    /// Says which limit the shape is beyond, if any. Sizes may be computed only for a type within the limits.
+    pub fn check_limits(&self) -> Result<(), String> {
+        if self.rank() > Type::MAX_RANK {
+            return Err(format!("an array of {} axes is beyond the limit of {}", self.rank(), Type::MAX_RANK));
+        }
+        let elements = self.shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
+        if elements > Type::MAX_ELEMENTS {
+            return Err(format!("{self} is too large: the limit is 2^{} elements", Type::MAX_ELEMENTS.ilog2()));
+        }
+        Ok(())
+    }
+
     /// A strong type.
     pub fn new(dtype: DType, shape: &[usize]) -> Type {
         Type { dtype, shape: Shape::from_slice(shape), weak: false }
