@@ -1,4 +1,0 @@
-//! Making loop IR.
-
-/// A function under construction.
-pub(crate) struct Builder;
