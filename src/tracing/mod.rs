@@ -1,1 +1,41 @@
-//! Arrays, and the stack of interpreters that gives their operations a meaning.
+//! Arrays, and the stack of interpreters that gives meaning to operations on them.
+//!
+//! # Design
+//!
+//! Every operation ends in [`bind`], which applies one [`Primitive`](crate::ir::Primitive) to [`Array`]s. An array is
+//! data, or a *tracer*: a type, the [`Trace`] that owns it, and a payload that only that trace understands.
+//!
+//! A transform calls [`interpret`] to push an [`Interpreter`] on its thread's stack, wraps its arguments in tracers,
+//! calls the user's function and unwraps the results. `bind` hands each primitive to the innermost interpreter that
+//! owns an operand. That interpreter treats every other operand as a constant, and writes its rule with ordinary
+//! operations on the payloads, which belong to outer levels or are data. So transforms nest without knowing of each
+//! other, and an inner derivative cannot see an outer perturbation. With no tracer left, the primitive runs eagerly.
+//!
+//! [`stage`] records equations instead of running them. It also takes the primitives that have none of its tracers as
+//! operands, so effects and operations on constants land in the program too. [`evaluate`] is its inverse: it binds a
+//! program's equations again. A rule for a nested program is therefore `stage` around a transform around `evaluate`,
+//! and [`derived`] remembers the result.
+//!
+//! Each trace has an id that is unique in the process. A tracer whose id is not on this thread's stack has escaped or
+//! crossed threads, which is an error. Guards restore the stack, so it is clean after a panic.
+//!
+//! Equations and errors carry the user's line: see [`source()`].
+
+mod array;
+mod cache;
+mod compiler;
+mod eager;
+mod evaluate;
+mod execute;
+mod source;
+mod stack;
+mod staging;
+
+pub use array::Array;
+pub(crate) use cache::{Cache, derived};
+pub(crate) use evaluate::{evaluate, input_types, output_types, types_of};
+pub use execute::compilations;
+pub(crate) use execute::{Arrays, Compiled, Target};
+pub(crate) use source::{at, at_caller, source};
+pub(crate) use stack::{Interpreter, Trace, Tracer, bind, bind_many, interpret, is_staging};
+pub(crate) use staging::{stage, stage_closed, stage_dependent};

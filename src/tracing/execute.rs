@@ -1,0 +1,83 @@
+//! The hand-over of programs to the compiler, and of arrays to its executables.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::compiler::{self, Executable};
+use super::{Array, derived, output_types};
+use crate::error::OrRaise;
+use crate::ir::{Program, Type};
+use crate::runtime::{Buffer, Options};
+
+/// The results of a primitive or a program, of which there are seldom many.
+pub(crate) type Arrays = SmallVec<[Array; 2]>;
+
+thread_local! {
+    static COMPILATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+/// How many programs this thread has compiled, those of eager ops included.
+///
+/// A warm loop should leave it unchanged:
+///
+/// ```
+/// use tracelift::prelude::*;
+///
+/// let x = array([1.0, 2.0]);
+/// let _ = &x * 2.0;
+/// let before = compilations();
+/// let _ = &x * 3.0;
+/// assert_eq!(compilations(), before);
+/// ```
+pub fn compilations() -> usize {
+    COMPILATIONS.get()
+}
+
+/// The options that change a program's machine code, and so are part of every cache key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Target {
+    pub simd: usize,
+}
+
+impl Target {
+    #[inline]
+    pub(crate) fn current() -> Target {
+        let options = Options::current();
+        Target { simd: options.simd() }
+    }
+}
+
+/// A program's machine code, with the types of its results.
+pub(crate) struct Compiled {
+    pub executable: Executable,
+    pub outputs: Vec<Type>,
+}
+
+impl Compiled {
+    /// Compiles for the current options. Each donation lets an output be written in an input's buffer.
+    #[track_caller]
+    pub(crate) fn new(program: &Program, donations: &[(usize, usize)]) -> Compiled {
+        COMPILATIONS.set(COMPILATIONS.get() + 1);
+        let executable = compiler::compile(program, &Options::current(), donations).or_raise();
+        Compiled { executable, outputs: output_types(program) }
+    }
+
+    /// Like [`Compiled::new`] without donations, but only once for each program and target.
+    pub(crate) fn cached(program: &Program) -> Arc<Compiled> {
+        derived(program, Target::current(), || Arc::new(Compiled::new(program, &[])))
+    }
+
+    /// Runs on arrays that are data of the program's input types.
+    #[track_caller]
+    pub(crate) fn run<'a>(&self, arguments: impl IntoIterator<Item = &'a Array>) -> Arrays {
+        let inputs: SmallVec<[&Buffer; 8]> =
+            arguments.into_iter().map(|argument| argument.buffer().expect("only data is run")).collect();
+        self.wrap(self.executable.run(&inputs).or_raise())
+    }
+
+    pub(crate) fn wrap(&self, results: impl IntoIterator<Item = Buffer>) -> Arrays {
+        self.outputs.iter().zip(results).map(|(ty, buffer)| Array::from_buffer(ty.clone(), buffer)).collect()
+    }
+}

@@ -1,0 +1,44 @@
+//! The user's line, for equations and errors.
+
+use std::cell::Cell;
+use std::panic::Location;
+
+use crate::ir::Source;
+
+thread_local! {
+    /// The user's line on whose behalf this crate's code is running.
+    static PINNED: Cell<Source> = const { Cell::new(None) };
+}
+
+/// The line to blame for what is done now: the caller's, unless that is in this crate and a line is pinned by [`at`].
+///
+/// So a rule needs no `#[track_caller]`, and a user's closure that a rule calls keeps its own lines.
+#[track_caller]
+pub(crate) fn source() -> Source {
+    let caller = Location::caller();
+    PINNED.get().filter(|_| is_in_this_crate(caller)).or(Some(caller))
+}
+
+/// Runs `f` with `source`, if there is one, standing for this crate's lines.
+pub(crate) fn at<R>(source: Source, f: impl FnOnce() -> R) -> R {
+    struct Restore(Source);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            PINNED.set(self.0);
+        }
+    }
+    let outer = Restore(PINNED.get());
+    PINNED.set(source.or(outer.0));
+    f()
+}
+
+/// Runs `f` on behalf of the caller's line, which `#[track_caller]` does not carry into closures.
+#[track_caller]
+pub(crate) fn at_caller<R>(f: impl FnOnce() -> R) -> R {
+    at(source(), f)
+}
+
+fn is_in_this_crate(location: &Location) -> bool {
+    const ROOT: &str = file!().split_at(file!().len() - "tracing/source.rs".len()).0;
+    location.file().starts_with(ROOT)
+}

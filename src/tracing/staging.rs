@@ -1,0 +1,120 @@
+//! The interpreter that records primitives as a program.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Array, Interpreter, Trace, Tracer, interpret, source};
+use crate::error::fail;
+use crate::ir::{Builder, Primitive, Program, Type, Var};
+
+/// Records all that `f` does to arguments of the given types. Data that it uses becomes constants, without a copy.
+///
+/// Returns the program and the tracers of outer transforms that `f` used. The program takes the arguments, then those.
+#[track_caller]
+pub(crate) fn stage(
+    name: &'static str,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> Vec<Array>,
+) -> (Program, Vec<Array>) {
+    record(name, Extent::Everything, types, f)
+}
+
+/// Like [`stage`], for an `f` that uses no outer tracer, such as one that evaluates a program.
+#[track_caller]
+pub(crate) fn stage_closed(name: &'static str, types: &[Type], f: impl FnOnce(&[Array]) -> Vec<Array>) -> Program {
+    let (program, captured) = stage(name, types, f);
+    if let Some(tracer) = captured.first() {
+        fail(name, format_args!("the function captures a traced {}. Pass it as an argument instead", tracer.ty()));
+    }
+    program
+}
+
+/// Like [`stage`], but records only what depends on the arguments. The rest runs as it would outside, and those of
+/// its values that the program needs, data too, are captured.
+#[track_caller]
+pub(crate) fn stage_dependent(
+    name: &'static str,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> Vec<Array>,
+) -> (Program, Vec<Array>) {
+    record(name, Extent::Dependent, types, f)
+}
+
+/// How much of a function is recorded.
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    Everything,
+    Dependent,
+}
+
+struct Staging {
+    extent: Extent,
+    recording: RefCell<Recording>,
+}
+
+#[derive(Default)]
+struct Recording {
+    builder: Builder,
+    captured: Vec<Array>,
+    /// The variables of arrays from outside, by address. A constant or `captured` keeps each one alive.
+    imported: FxHashMap<usize, Var>,
+}
+
+impl Tracer for Var {}
+
+#[track_caller]
+fn record(
+    name: &'static str,
+    extent: Extent,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> Vec<Array>,
+) -> (Program, Vec<Array>) {
+    let staging = Rc::new(Staging { extent, recording: RefCell::default() });
+    let line = source();
+    interpret(name, staging.clone(), |trace| {
+        if extent == Extent::Everything {
+            trace.become_ambient();
+        }
+        let input = |ty: &Type| trace.tracer(ty.clone(), staging.recording.borrow_mut().builder.input(ty.clone()));
+        let results = f(&types.iter().map(input).collect::<Vec<_>>());
+        let outputs: Vec<Var> = super::at(line, || results.iter().map(|result| staging.var(trace, result)).collect());
+        let Recording { builder, captured, .. } = staging.recording.take();
+        (builder.finish(&outputs), captured)
+    })
+}
+
+impl Staging {
+    /// The variable that stands for `array`.
+    fn var(&self, trace: Trace, array: &Array) -> Var {
+        if let Some(&var) = trace.payload(array) {
+            return var;
+        }
+        if let Some(owner) = array.owner() {
+            owner.expect_live(trace.name(), array.ty());
+        }
+        let Recording { builder, captured, imported } = &mut *self.recording.borrow_mut();
+        *imported.entry(array.address()).or_insert_with(|| match array.literal() {
+            Some(literal) if self.extent == Extent::Everything => {
+                builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
+            }
+            _ => {
+                captured.push(array.clone());
+                builder.input(array.ty().clone())
+            }
+        })
+    }
+}
+
+impl Interpreter for Staging {
+    fn process(&self, trace: Trace, primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
+        let operands: SmallVec<[Var; 4]> = operands.iter().map(|operand| self.var(trace, operand)).collect();
+        let builder = &mut self.recording.borrow_mut().builder;
+        match builder.push(primitive, &operands, source()) {
+            Ok(results) => results.iter().map(|&var| trace.tracer(builder[var].clone(), var)).collect(),
+            Err(error) => fail(error.primitive, error.message),
+        }
+    }
+}
