@@ -3,6 +3,7 @@
 mod buffer;
 pub(crate) mod library;
 mod options;
+pub(crate) mod threads;
 
 use std::sync::Arc;
 
