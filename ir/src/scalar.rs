@@ -1,5 +1,7 @@
 //! Single elements, and the casts between element types.
 
+use std::fmt;
+
 use bytemuck::{bytes_of, pod_read_unaligned as load};
 use half::{bf16, f16};
 
@@ -91,6 +93,24 @@ impl Scalar {
         let mut bytes = [0; 16];
         self.write(dtype, &mut bytes);
         Scalar::read(dtype, &bytes)
+    }
+
+    /// Shows an element of `dtype` with enough digits to read back as the same value: `true`, `-3`, `0.1`, `nan`, or
+    /// `(1.0, -inf)` for a complex number.
+    pub fn display(self, dtype: DType) -> impl fmt::Display {
+        let float = move |x: f64| {
+            fmt::from_fn(move |f| match dtype.real() {
+                _ if x.is_nan() => f.write_str("nan"),
+                F64 => write!(f, "{x:?}"),
+                _ => write!(f, "{:?}", x as f32),
+            })
+        };
+        fmt::from_fn(move |f| match self {
+            Scalar::Bool(x) => write!(f, "{x}"),
+            Scalar::Int(x) => write!(f, "{x}"),
+            Scalar::Float(x) => write!(f, "{}", float(x)),
+            Scalar::Complex(re, im) => write!(f, "({}, {})", float(re), float(im)),
+        })
     }
 
     /// Given the nearest `f32`, the neighbour whose last bit is set if the value is inexact. That bit stands for all
