@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::execute::{Arrays, Compiled, Target};
-use super::{Array, Cache, at, bind, bind_many, evaluate, stage_closed, types_of};
+use super::{Array, Cache, bind, bind_all, evaluate, stage_closed, types_of};
 use crate::error::fail;
 use crate::ir::{CallKind, DType, Primitive, Source, Span, Type, result_types};
 
@@ -26,9 +26,9 @@ struct Entry {
 static ENTRIES: [Cache<Entry, 16>; 256] = [const { Cache::new() }; 256];
 
 /// Applies a primitive to data.
-pub(super) fn run(primitive: Primitive, operands: &[&Array], source: Source) -> Arrays {
+pub(super) fn run(primitive: Primitive, operands: &[&Array]) -> Arrays {
     use Primitive::*;
-    at(source, || match &primitive {
+    match &primitive {
         Constant(literal) => smallvec![Array::from_literal(literal)],
         Reshape(_) | Bitcast(_) | StopGradient => view(&primitive, operands),
         Convert { dtype, .. } if *dtype == operands[0].dtype() => view(&primitive, operands),
@@ -37,16 +37,13 @@ pub(super) fn run(primitive: Primitive, operands: &[&Array], source: Source) -> 
         // Such a body is traced anew for each call, so only its equations are worth caching.
         Call { body, .. } => evaluate(body, &operands.iter().copied().cloned().collect::<Vec<_>>()).into(),
         Cond(_) | While { .. } | Scan { .. } | Callback { .. } => {
-            let program =
-                stage_closed(primitive.name(), &types_of(operands.iter().copied()), |xs| bind_all(&primitive, xs));
+            let program = stage_closed(primitive.name(), &types_of(operands.iter().copied()), |xs| {
+                bind_all(primitive.clone(), xs)
+            });
             Compiled::new(&program, &[]).run(operands.iter().copied())
         }
-        _ => cached(&primitive, operands, |xs| bind_all(&primitive, xs)),
-    })
-}
-
-fn bind_all(primitive: &Primitive, operands: &[Array]) -> Vec<Array> {
-    bind_many(primitive.clone(), &operands.iter().collect::<Vec<_>>())
+        _ => cached(&primitive, operands, |xs| bind_all(primitive.clone(), xs)),
+    }
 }
 
 /// Runs `f`, which the primitive and the operands' types determine, compiling it only the first time.
@@ -101,6 +98,6 @@ fn slice(primitive: &Primitive, spans: &[Span], x: &Array) -> Arrays {
         };
         let operands: Vec<Array> = [arguments[0].clone()].into_iter().chain((0..spans.len()).map(start)).collect();
         let extents = spans.iter().map(|span| (span.size - 1) * span.step + 1).collect();
-        bind_all(&from_zero, &bind_all(&Primitive::DynamicSlice(extents), &operands))
+        bind_all(from_zero.clone(), &bind_all(Primitive::DynamicSlice(extents), &operands))
     })
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::compiler::{self, Executable};
 use super::{Array, derived, output_types};
+use crate::compiler::{self, Executable};
 use crate::error::OrRaise;
 use crate::ir::{Program, Type};
 use crate::runtime::{Buffer, Options};

@@ -21,9 +21,9 @@
 //!
 //! Equations and errors carry the user's line: see [`source()`].
 
+mod aliases;
 mod array;
 mod cache;
-mod compiler;
 mod eager;
 mod evaluate;
 mod execute;
@@ -31,11 +31,12 @@ mod source;
 mod stack;
 mod staging;
 
+pub(crate) use aliases::{aliases, resolve, with_aliases};
 pub use array::Array;
 pub(crate) use cache::{Cache, derived};
 pub(crate) use evaluate::{evaluate, input_types, output_types, types_of};
 pub use execute::compilations;
 pub(crate) use execute::{Arrays, Compiled, Target};
 pub(crate) use source::{at, at_caller, source};
-pub(crate) use stack::{Interpreter, Trace, Tracer, bind, bind_many, interpret, is_staging};
+pub(crate) use stack::{Interpreter, Trace, Tracer, bind, bind_all, bind_many, interpret, is_staging, owner_of};
 pub(crate) use staging::{stage, stage_closed, stage_dependent};

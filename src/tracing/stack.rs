@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread::{self, ThreadId};
 
-use super::{Array, at, eager, source};
+use super::{Array, Arrays, aliases, at, eager, source};
 use crate::error::{Error, fail, raise};
 use crate::ir::{Primitive, Source, Type};
 
@@ -53,25 +53,32 @@ thread_local! {
 /// Applies a primitive that has one result.
 #[track_caller]
 pub(crate) fn bind(primitive: Primitive, operands: &[&Array]) -> Array {
-    let result = match handler(&primitive, operands) {
-        Some(level) => process(level, primitive, operands).pop(),
-        None => eager::run(primitive, operands, source()).pop(),
-    };
-    result.expect("the primitive has a result")
+    apply(primitive, operands).pop().expect("the primitive has a result")
 }
 
 /// Applies a primitive that has any number of results.
 #[track_caller]
 pub(crate) fn bind_many(primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
-    match handler(&primitive, operands) {
-        Some(level) => process(level, primitive, operands),
-        None => eager::run(primitive, operands, source()).into_vec(),
+    apply(primitive, operands).into_vec()
+}
+
+/// [`bind_many`] on operands that are not borrowed one by one.
+#[track_caller]
+pub(crate) fn bind_all(primitive: Primitive, operands: &[Array]) -> Vec<Array> {
+    bind_many(primitive, &operands.iter().collect::<Vec<_>>())
+}
+
+#[track_caller]
+fn apply(primitive: Primitive, operands: &[&Array]) -> Arrays {
+    match aliases::resolve_all(operands) {
+        Some(operands) => dispatch(primitive, &operands.iter().collect::<Vec<_>>()),
+        None => dispatch(primitive, operands),
     }
 }
 
-/// The level of the interpreter that must apply a primitive to these operands, if any must.
+/// Hands a primitive to the innermost interpreter that owns an operand or stages everything, or else runs it.
 #[track_caller]
-fn handler(primitive: &Primitive, operands: &[&Array]) -> Option<usize> {
+fn dispatch(primitive: Primitive, operands: &[&Array]) -> Arrays {
     let mut level = AMBIENT.get();
     for operand in operands {
         if let Some(trace) = operand.owner() {
@@ -79,13 +86,16 @@ fn handler(primitive: &Primitive, operands: &[&Array]) -> Option<usize> {
             level = level.max(Some(trace.level));
         }
     }
-    level
+    at(source(), || {
+        let Some(level) = level else { return eager::run(primitive, operands) };
+        let (trace, interpreter) = STACK.with_borrow(|stack| (stack[level].trace, stack[level].interpreter.clone()));
+        interpreter.process(trace, primitive, operands).into()
+    })
 }
 
-#[track_caller]
-fn process(level: usize, primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
-    let (trace, interpreter) = STACK.with_borrow(|stack| (stack[level].trace, stack[level].interpreter.clone()));
-    at(source(), || interpreter.process(trace, primitive, operands))
+/// The innermost trace that owns one of the arrays.
+pub(crate) fn owner_of(arrays: &[Array]) -> Option<Trace> {
+    arrays.iter().filter_map(Array::owner).max_by_key(|trace| trace.level).copied()
 }
 
 /// Runs `f` with `interpreter` innermost on this thread's stack. `name` is the transform's, for messages.
@@ -129,6 +139,11 @@ impl Trace {
     /// From now until it ends, this trace, the innermost, also takes primitives on the values of outer levels.
     pub(super) fn become_ambient(self) {
         AMBIENT.set(Some(self.level));
+    }
+
+    /// Whether no interpreter has been started inside this one.
+    pub(crate) fn is_innermost(self) -> bool {
+        STACK.with_borrow(|stack| stack.last().is_some_and(|frame| frame.trace == self))
     }
 
     pub(super) fn is_live(&self) -> bool {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::{Array, Interpreter, Trace, Tracer, interpret, source};
+use super::{Array, Interpreter, Trace, Tracer, interpret, resolve, source};
 use crate::error::fail;
 use crate::ir::{Builder, Primitive, Program, Type, Var};
 
@@ -80,7 +80,8 @@ fn record(
         }
         let input = |ty: &Type| trace.tracer(ty.clone(), staging.recording.borrow_mut().builder.input(ty.clone()));
         let results = f(&types.iter().map(input).collect::<Vec<_>>());
-        let outputs: Vec<Var> = super::at(line, || results.iter().map(|result| staging.var(trace, result)).collect());
+        let outputs: Vec<Var> =
+            super::at(line, || results.iter().map(|result| staging.var(trace, &resolve(result))).collect());
         let Recording { builder, captured, .. } = staging.recording.take();
         (builder.finish(&outputs), captured)
     })

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::interpreter::in_lanes;
 use super::lanes::{Lanes, broadcast, first_row, flags, merge_axes, move_axis, prepend, split_axis};
 use crate::ir::{CallKind, Equation, Primitive, Program, Type};
-use crate::tracing::{Array, bind_many, derived, evaluate, input_types, stage_closed};
+use crate::tracing::{Array, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
 
 /// The most elements that a lane's value may have to count as one that lives in registers.
 const TINY: usize = 16;
@@ -64,10 +64,6 @@ fn batch_loop(body: &Program, size: usize, inputs: &mut [bool], first: usize, ca
     }
 }
 
-pub(super) fn bind_all(primitive: Primitive, operands: &[Array]) -> Vec<Array> {
-    bind_many(primitive, &operands.iter().collect::<Vec<_>>())
-}
-
 fn spread(size: usize, operands: &[Lanes], batched: &[bool]) -> Vec<Array> {
     operands.iter().zip(batched).map(|(operand, &batched)| operand.spread_if(batched, size)).collect()
 }
@@ -117,8 +113,9 @@ pub(super) fn scan(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec
             && operands.iter().all(|operand| !operand.batched || is_tiny(&operand.ty()))
             && !any_equation(body, &|program, equation| equation.results.iter().any(|&var| !is_tiny(&program[var])))
     };
-    let may_part =
-        || any_equation(body, &|_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }));
+    let may_part = || {
+        any_equation(body, &|_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }))
+    };
     let mapped = match size {
         0 => None,
         _ if carries == 0 && may_part() => Some(map_of_map(size, &primitive, operands)),
@@ -127,7 +124,8 @@ pub(super) fn scan(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec
     };
     if let Some(results) = mapped {
         // What is equal in all lanes stays shared, so that the choice of a map is invisible.
-        let narrow = |(result, &batched): (Lanes, _)| if batched { result } else { Lanes::shared(first_row(&result.value)) };
+        let narrow =
+            |(result, &batched): (Lanes, _)| if batched { result } else { Lanes::shared(first_row(&result.value)) };
         return results.into_iter().zip(&outputs).map(narrow).collect();
     }
 
@@ -194,7 +192,9 @@ fn any_equation(program: &Program, test: &dyn Fn(&Program, &Equation) -> bool) -
             if test(program, equation) {
                 return true;
             }
-            pending.extend(equation.primitive.programs().into_iter().filter(|&nested| seen.insert(nested.equations().as_ptr())));
+            pending.extend(
+                equation.primitive.programs().into_iter().filter(|&nested| seen.insert(nested.equations().as_ptr())),
+            );
         }
     }
     false

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use super::lanes::{Lanes, flags, shifted};
+use super::lanes::{Lanes, shifted};
 use super::{arrays, control, indexing, products};
 use crate::error::fail;
 use crate::ir::{Primitive, result_types};
-use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, interpret};
-use crate::transforms::library;
+use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, interpret, resolve};
 
 /// Maps `f` over axis 0, of length `size`, of the arguments that are `batched`. Every result gets that axis.
 #[track_caller]
@@ -26,7 +25,7 @@ pub(crate) fn vmap_flat(
 pub(super) fn in_lanes(size: usize, arguments: &[Lanes], f: impl FnOnce(&[Array]) -> Vec<Array>) -> Vec<Lanes> {
     interpret("vmap", Rc::new(Batching { size }), |trace| {
         let arguments: Vec<Array> = arguments.iter().map(|argument| wrap(trace, argument.clone())).collect();
-        f(&arguments).iter().map(|result| unwrap(trace, result)).collect()
+        f(&arguments).iter().map(|result| unwrap(trace, &resolve(result))).collect()
     })
 }
 
@@ -97,8 +96,7 @@ fn apply(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec<Lanes> {
         Conv(_) => products::conv(size, primitive, x, &operands[1]),
 
         Sort { .. } | Fft { .. } | Linalg(_) => {
-            let values: Vec<&Array> = operands.iter().map(|operand| &operand.value).collect();
-            return library::batch(&primitive, &values, &flags(operands)).into_iter().map(Lanes::batched).collect();
+            return control::lane_by_lane(size, primitive, operands);
         }
 
         Call { body, kind } => return control::call(size, &body, kind, operands),

@@ -23,7 +23,10 @@ pub(super) fn dot(Contraction { contract, batch }: Contraction, x: &Lanes, y: &L
             let x_free = x.shape().len() - kept - x_contract.len();
             let swapped = product([shifted(&y_contract), x_contract], [shifted(&y_batch), x_batch], [y, x]);
             let (rank, x_first) = (swapped.ndim(), swapped.ndim() - x_free);
-            transpose(&swapped, [kept].into_iter().chain(0..kept).chain(x_first..rank).chain(kept + 1..x_first).collect())
+            transpose(
+                &swapped,
+                [kept].into_iter().chain(0..kept).chain(x_first..rank).chain(kept + 1..x_first).collect(),
+            )
         }
     }
 }
