@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe, Location};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
 use tracelift_ir::{Source, TypeError};
@@ -124,7 +124,7 @@ pub(crate) fn raise(error: Error) -> ! {
 #[cold]
 #[track_caller]
 pub(crate) fn fail(op: &str, message: impl Display) -> ! {
-    raise(Error::misuse(op, message.to_string(), Some(Location::caller())))
+    raise(Error::misuse(op, message.to_string(), crate::tracing::source()))
 }
 
 /// `unwrap` for results whose error is the user's to see.

@@ -37,7 +37,9 @@ fn expand(input: &DeriveInput) -> Result<TokenStream> {
             return Err(Error::new(input.ident.span(), "an enum with no variants cannot be a tree"));
         }
         Data::Enum(data) => (data.variants.iter())
-            .map(|variant| refuse_attribute(&variant.attrs).and_then(|()| Case::new(Some(&variant.ident), &variant.fields)))
+            .map(|variant| {
+                refuse_attribute(&variant.attrs).and_then(|()| Case::new(Some(&variant.ident), &variant.fields))
+            })
             .collect::<Result<_>>()?,
         Data::Union(data) => return Err(Error::new(data.union_token.span, "a union cannot be a tree: use an enum")),
     };

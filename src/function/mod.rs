@@ -85,9 +85,8 @@ pub trait HasFirst: Signature {
 
     /// A function that passes its first argument to `body` as it is, and the rest flattened.
     #[doc(hidden)]
-    fn func_mut<'a>(
-        body: impl Fn(&mut Self::First, &Flat<'_>) -> Self::Output + Send + Sync + 'a,
-    ) -> FuncMut<'a, Self>;
+    fn func_mut<'a>(body: impl Fn(&mut Self::First, &Flat<'_>) -> Self::Output + Send + Sync + 'a)
+    -> FuncMut<'a, Self>;
 }
 
 /// What a transform takes: any `Fn + Send + Sync` that borrows 0 to 8 [`Tree`](trait@Tree)s and returns one.

@@ -1,4 +1,4 @@
-//! Settings: the number of threads, the vector width, and which stages to print.
+//! Settings: the number of threads, the vector width, and aids to debugging.
 
 use std::cell::Cell;
 use std::num::NonZero;
@@ -65,6 +65,7 @@ impl fmt::Display for Stage {
 /// | `TRACELIFT_THREADS` | 1 to 1024 | the number of cores |
 /// | `TRACELIFT_SIMD` | `128`, `256` or `512` | the widest that the CPU has |
 /// | `TRACELIFT_DUMP` | `all`, or names of [`Stage`]s between commas | none |
+/// | `TRACELIFT_CHECK_NANS` | `0` or `1` | `0` |
 ///
 /// ```
 /// use tracelift::Options;
@@ -77,6 +78,7 @@ pub struct Options {
     threads: usize,
     simd: usize,
     dumps: u8,
+    nan_checks: bool,
 }
 
 thread_local! {
@@ -127,6 +129,11 @@ impl Options {
         self.dumps & stage.bit() != 0
     }
 
+    /// Whether the first op to produce a NaN or an infinity is an error that names its line.
+    pub fn nan_checks(&self) -> bool {
+        self.nan_checks
+    }
+
     /// The vector widths that this CPU has, in ascending order.
     ///
     /// 256 needs AVX2, FMA and BMI2; 512 also needs AVX-512 F, DQ, VL and BW.
@@ -168,6 +175,12 @@ impl Options {
         Options { dumps: self.dumps | stage.bit(), ..self }
     }
 
+    /// These options with [`nan_checks`](Options::nan_checks) on or off. Checked programs run slower.
+    #[must_use]
+    pub fn with_nan_checks(self, nan_checks: bool) -> Options {
+        Options { nan_checks, ..self }
+    }
+
     fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Options, Error> {
         fn setting<T>(
             variable: impl Fn(&str) -> Option<String>,
@@ -183,6 +196,7 @@ impl Options {
             threads: setting(&variable, "TRACELIFT_THREADS", parse_threads)?.unwrap_or_else(cores),
             simd: setting(&variable, "TRACELIFT_SIMD", parse_simd)?.unwrap_or(widest),
             dumps: setting(&variable, "TRACELIFT_DUMP", parse_dumps)?.unwrap_or(0),
+            nan_checks: setting(&variable, "TRACELIFT_CHECK_NANS", parse_switch)?.unwrap_or(false),
         })
     }
 }
@@ -196,6 +210,14 @@ fn parse_simd(text: &str) -> Result<usize, String> {
     let widths = Options::simd_widths();
     let bits = text.parse().ok().filter(|bits| widths.contains(bits));
     bits.ok_or_else(|| format!("`{text}` is not a vector width that this CPU has. Use one of {widths:?}"))
+}
+
+fn parse_switch(text: &str) -> Result<bool, String> {
+    match text {
+        "0" => Ok(false),
+        "1" => Ok(true),
+        _ => Err(format!("`{text}` is neither off nor on. Use 0 or 1")),
+    }
 }
 
 fn parse_dumps(text: &str) -> Result<u8, String> {
@@ -222,6 +244,7 @@ mod tests {
         assert_eq!(read("TRACELIFT_THREADS", " 7 ").unwrap().threads(), 7);
         assert_eq!(read("TRACELIFT_SIMD", "128").unwrap().simd(), 128);
         assert_eq!(read("TRACELIFT_SIMD", "").unwrap().simd(), *Options::simd_widths().last().unwrap());
+        assert!(read("TRACELIFT_CHECK_NANS", "1").unwrap().nan_checks());
         let dumping = read("TRACELIFT_DUMP", "loops, program").unwrap();
         assert!(dumping.dumps(Stage::Loops) && dumping.dumps(Stage::Program) && !dumping.dumps(Stage::Kernels));
         assert!(Stage::ALL.iter().all(|&stage| read("TRACELIFT_DUMP", "all").unwrap().dumps(stage)));

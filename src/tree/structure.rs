@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::fmt::{self, Debug};
 use std::hash::{Hash, Hasher};
-use std::{iter, slice};
 use std::sync::Arc;
+use std::{iter, slice};
 
 use tracelift_ir::{DType, Scalar};
 
@@ -198,10 +198,7 @@ const MISMATCH: &str = "a tree is rebuilt from a structure of its own type";
 
 impl<'a> Parts<'a> {
     #[inline]
-    pub(super) fn new(
-        marks: Marks<'a>,
-        leaves: &'a mut dyn Iterator<Item = Array>,
-    ) -> Parts<'a> {
+    pub(super) fn new(marks: Marks<'a>, leaves: &'a mut dyn Iterator<Item = Array>) -> Parts<'a> {
         Parts { marks, leaves }
     }
 
