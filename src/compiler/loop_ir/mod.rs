@@ -6,6 +6,8 @@
 //! Every operation gives the same bits on every back end, a NaN's sign and payload aside.
 
 mod builder;
+mod display;
+mod verify;
 
 pub(crate) use builder::Builder;
 use smallvec::SmallVec;
@@ -208,4 +210,41 @@ pub(crate) struct Function {
     /// Each value's definition and type, by number. Some may be unused, and then have no statement.
     pub values: Vec<(Op, Type)>,
     pub body: Block,
+}
+
+impl Function {
+    pub fn op(&self, value: Value) -> &Op {
+        &self.values[value.0 as usize].0
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value.0 as usize].1
+    }
+
+    /// The bits of one lane of a value, if they are known.
+    pub fn known_lane(&self, value: Value, lane: usize) -> Option<u64> {
+        match self.op(value) {
+            Op::Constant(bits) => Some(*bits),
+            Op::Lanes(lanes) => Some(lanes[lane]),
+            _ => None,
+        }
+    }
+}
+
+impl Type {
+    /// The bytes that the lanes take in a register.
+    pub fn bytes(self) -> usize {
+        self.lanes * self.kind.size()
+    }
+}
+
+impl Storage {
+    /// The bytes that a lane of a kind takes in memory.
+    pub fn size(self, kind: Kind) -> usize {
+        match self {
+            Storage::Full => kind.size(),
+            Storage::I8 | Storage::U8 => 1,
+            Storage::I16 | Storage::U16 => 2,
+        }
+    }
 }

@@ -1,0 +1,82 @@
+//! Laying out compiled functions in executable memory.
+
+use std::sync::{Mutex, PoisonError};
+
+use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider, SystemMemoryProvider};
+
+use crate::Error;
+
+/// Every object starts at a multiple of this, which is a cache line and the widest constant.
+pub(super) const ALIGNMENT: usize = 64;
+
+/// One compiled function and its constants, which can lie anywhere.
+pub(super) struct Object {
+    pub bytes: Vec<u8>,
+    /// The offset of the first instruction.
+    pub entry: usize,
+    /// The offsets of 64-bit addresses that are yet to be written.
+    pub relocations: Vec<(usize, Target)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    /// A function of the module.
+    Function(usize),
+    Host(usize),
+}
+
+/// The machine code of a module. It is written, then made executable and read-only, and unmapped on drop.
+pub(crate) struct Code {
+    /// Never locked: the mutex only makes the provider `Sync`.
+    memory: Mutex<SystemMemoryProvider>,
+    addresses: Vec<usize>,
+}
+
+impl Code {
+    pub(super) fn link(objects: &[Object]) -> Result<Code, Error> {
+        let room = |object: &Object| object.bytes.len().next_multiple_of(ALIGNMENT);
+        let size = objects.iter().map(room).sum::<usize>().max(1);
+        let mut code = Code { memory: Mutex::new(SystemMemoryProvider::new()), addresses: Vec::new() };
+        let memory = code.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let start = memory
+            .allocate(size, ALIGNMENT as u64, JITMemoryKind::Executable)
+            .map_err(|error| Error::Compile(format!("cannot map {size} bytes for machine code: {error}")))?;
+
+        let mut address = start.expose_provenance();
+        for object in objects {
+            code.addresses.push(address + object.entry);
+            address += room(object);
+        }
+
+        // SAFETY: the provider has just mapped `size` zeroed, writable bytes at `start`, which nothing else refers to.
+        let mut rest = unsafe { std::slice::from_raw_parts_mut(start, size) };
+        for object in objects {
+            rest[..object.bytes.len()].copy_from_slice(&object.bytes);
+            for &(offset, target) in &object.relocations {
+                let address = match target {
+                    Target::Function(index) => code.addresses[index],
+                    Target::Host(address) => address,
+                };
+                rest[offset..offset + 8].copy_from_slice(&(address as u64).to_ne_bytes());
+            }
+            rest = &mut rest[room(object)..];
+        }
+        memory
+            .finalize(BranchProtection::None)
+            .map_err(|error| Error::Compile(format!("the system does not let generated code run: {error}")))?;
+        Ok(code)
+    }
+
+    /// The address of a function, which has the C calling convention and is valid until the code is dropped.
+    pub fn address(&self, function: usize) -> usize {
+        self.addresses[function]
+    }
+}
+
+impl Drop for Code {
+    fn drop(&mut self) {
+        let memory = self.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: whoever calls an address must hold the code meanwhile, so none of it is running or will run.
+        unsafe { memory.free_memory() }
+    }
+}
