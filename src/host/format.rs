@@ -133,7 +133,7 @@ struct Style {
 impl Style {
     /// Writes floats in one notation, with their points aligned.
     fn column(&self, values: &[f64]) -> Vec<String> {
-        let magnitudes = || values.iter().map(|x| x.abs()).filter(|x| x.is_normal() || x.is_subnormal());
+        let magnitudes = || values.iter().map(|x| x.abs()).filter(|x| x.is_finite() && *x != 0.0);
         let (least, most) = (magnitudes().fold(f64::INFINITY, f64::min), magnitudes().fold(0.0, f64::max));
         let scientific = match self.precision {
             Some(_) => most >= 1e16,
@@ -152,6 +152,7 @@ impl Style {
             let sign = if self.signed && !whole.starts_with('-') { "+" } else { "" };
             match fraction {
                 _ if !x.is_finite() => format!("{sign}{}", whole.to_lowercase()),
+                "" if scientific && self.lone => format!("{sign}{whole}e{exponent:+0exponent_width$}"),
                 _ if scientific => format!("{sign}{whole}.{fraction:0<places$}e{exponent:+0exponent_width$}"),
                 "" if self.lone && self.precision.is_none() => format!("{sign}{whole}.0"),
                 "" if self.lone => format!("{sign}{whole}"),

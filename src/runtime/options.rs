@@ -136,9 +136,9 @@ impl Options {
 
     /// The vector widths that this CPU has, in ascending order.
     ///
-    /// 256 needs AVX2, FMA and BMI2; 512 also needs AVX-512 F, DQ, VL and BW.
+    /// 256 needs AVX2, FMA and BMI2; 512 also needs AVX-512 F, DQ, VL and BW. On Windows there is only 128.
     pub fn simd_widths() -> &'static [usize] {
-        #[cfg(target_arch = "x86_64")]
+        #[cfg(all(target_arch = "x86_64", not(windows)))]
         {
             use std::arch::is_x86_feature_detected as has;
             if has!("avx2") && has!("fma") && has!("bmi2") {

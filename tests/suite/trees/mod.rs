@@ -1,1 +1,12 @@
-//! Tests of trees.
+//! Trees, and conversions between arrays and Rust's types.
+
+mod conversions;
+mod printing;
+mod structure;
+
+/// The message of the error that `f` raises, which must name a line of these tests.
+fn message<T>(f: impl FnOnce() -> T) -> String {
+    let message = tracelift::catch(f).err().expect("an error").to_string();
+    assert!(message.contains("\n  at tests/suite/trees/"), "{message}");
+    message
+}
