@@ -1,5 +1,33 @@
 //! The array library, composed from the primitives.
+//!
+//! An op checks its operands itself, so that an error names the op that the user called, and is `#[track_caller]` down
+//! to its last equation, so that it names the user's line. Closures lose that line: ops bind in plain loops.
 
+mod arguments;
+mod binary;
+mod cast;
+mod complex;
+mod creation;
+mod cumulative;
 pub mod fft;
+mod indexing;
 pub mod linalg;
+mod logic;
+mod movement;
+mod operators;
+mod products;
+mod promotion;
+mod reduce;
+mod softmax;
 mod sort;
+mod unary;
+
+pub(crate) use arguments::sizes;
+pub use arguments::{AxisSet, Int, Ints, Keep, ReduceAxes};
+pub use complex::complex;
+pub use creation::*;
+pub use cumulative::{Exclusive, Reversed, RunningAxis};
+pub use logic::Tolerance;
+pub use movement::*;
+pub(crate) use promotion::{Domain, Kind, Value, broadcast_shape};
+pub use promotion::{Operand, result_type};

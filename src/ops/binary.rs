@@ -1,0 +1,185 @@
+//! Elementwise arithmetic on two arrays.
+
+use super::promotion::{Domain, Operand, Value};
+use crate::DType::Bool;
+use crate::error::fail;
+use crate::ir::{Binary, Primitive, Scalar};
+use crate::tracing::{Array, bind};
+
+#[track_caller]
+fn apply(function: Binary, x: &Array, y: &Array) -> Array {
+    bind(Primitive::Binary(function), &[x, y])
+}
+
+#[track_caller]
+fn binary(op: &str, domain: Domain, function: Binary, x: Value, y: Value) -> Array {
+    let [x, y] = domain.pair(op, x, y);
+    apply(function, &x, &y)
+}
+
+/// Applies `function` to numbers, and `logic` to truth values.
+#[track_caller]
+fn arithmetic(op: &str, function: Binary, logic: Binary, x: Value, y: Value) -> Array {
+    let [x, y] = Domain::Any.pair(op, x, y);
+    apply(if x.dtype() == Bool { logic } else { function }, &x, &y)
+}
+
+#[track_caller]
+pub(super) fn add(x: Value, y: Value) -> Array {
+    arithmetic("add", Binary::Add, Binary::Or, x, y)
+}
+
+#[track_caller]
+pub(super) fn subtract(x: Value, y: Value) -> Array {
+    if x.kind().dtype == Bool && y.kind().dtype == Bool {
+        fail("subtract", format_args!("cannot subtract {y} from {x}. Use `^`, or cast with `astype`"));
+    }
+    binary("subtract", Domain::Any, Binary::Sub, x, y)
+}
+
+#[track_caller]
+pub(super) fn multiply(x: Value, y: Value) -> Array {
+    arithmetic("multiply", Binary::Mul, Binary::And, x, y)
+}
+
+#[track_caller]
+pub(super) fn divide(x: Value, y: Value) -> Array {
+    binary("divide", Domain::Inexact, Binary::Div, x, y)
+}
+
+#[track_caller]
+pub(super) fn bitwise(op: &str, function: Binary, x: Value, y: Value) -> Array {
+    binary(op, Domain::Bits, function, x, y)
+}
+
+#[track_caller]
+pub(super) fn shift(op: &str, function: Binary, x: Value, y: Value) -> Array {
+    binary(op, Domain::Integer, function, x, y)
+}
+
+/// The remainder of truncated division, and where flooring would give a quotient one lower, if it ever could.
+#[track_caller]
+fn truncated_remainder(x: &Array, y: &Array) -> (Array, Option<Array>) {
+    let rest = apply(Binary::Rem, x, y);
+    if x.dtype().is_unsigned() {
+        return (rest, None);
+    }
+    let overshoots = rest.not_equal(0) & (rest.less(0) ^ y.less(0));
+    (rest, Some(overshoots))
+}
+
+#[track_caller]
+pub(super) fn remainder(x: Value, y: Value) -> Array {
+    let [x, y] = Domain::Real.pair("remainder", x, y);
+    match truncated_remainder(&x, &y) {
+        (rest, Some(overshoots)) => overshoots.select(&rest + &*y, &rest),
+        (rest, None) => rest,
+    }
+}
+
+/// Raises integers to integer powers by squaring, with a step for each bit of the exponent.
+#[track_caller]
+fn power_of_integers(x: &Array, y: &Array) -> Array {
+    let mut power = x.clone();
+    let mut product = (y & 1).select(x, 1);
+    for bit in 1..8 * y.dtype().size() - usize::from(y.dtype().is_signed()) {
+        power = power.square();
+        product = (y & (1_u64 << bit)).select(&product * &power, &product);
+    }
+    // Only 1 and -1 have negative powers that do not truncate to 0.
+    if y.dtype().is_signed() { (y.less(0) & x.abs().not_equal(1)).select(0, product) } else { product }
+}
+
+/// Elementwise functions of two operands, which promote and broadcast.
+///
+/// The operators `+ - * / % & | ^ << >>` do so too. They mean what they mean in NumPy: `/` gives floats, and `%` has
+/// the divisor's sign.
+impl Array {
+    /// `x` to a power. A Rust integer as the exponent gives a chain of multiplications.
+    #[track_caller]
+    pub fn pow(&self, exponent: impl Operand) -> Array {
+        if let Value::Number(Scalar::Int(exponent)) = Value::of(&exponent) {
+            return self.integer_power("pow", exponent);
+        }
+        let [x, y] = Domain::Numeric.pair("pow", Value::Array(self), Value::of(&exponent));
+        if x.dtype().is_inexact() { apply(Binary::Pow, &x, &y) } else { power_of_integers(&x, &y) }
+    }
+
+    /// The larger of each pair. NaN wins, and a tie shares the gradient.
+    #[track_caller]
+    pub fn maximum(&self, other: impl Operand) -> Array {
+        arithmetic("maximum", Binary::Max, Binary::Or, Value::Array(self), Value::of(&other))
+    }
+
+    /// The smaller of each pair. NaN wins, and a tie shares the gradient.
+    #[track_caller]
+    pub fn minimum(&self, other: impl Operand) -> Array {
+        arithmetic("minimum", Binary::Min, Binary::And, Value::Array(self), Value::of(&other))
+    }
+
+    /// `x.maximum(low).minimum(high)`.
+    #[track_caller]
+    pub fn clip(&self, low: impl Operand, high: impl Operand) -> Array {
+        let raised = arithmetic("clip", Binary::Max, Binary::Or, Value::Array(self), Value::of(&low));
+        arithmetic("clip", Binary::Min, Binary::And, Value::Array(&raised), Value::of(&high))
+    }
+
+    /// The angle of the point whose ordinate is this array and whose abscissa is `x`.
+    #[track_caller]
+    pub fn arctan2(&self, x: impl Operand) -> Array {
+        binary("arctan2", Domain::Float, Binary::Atan2, Value::Array(self), Value::of(&x))
+    }
+
+    /// `sqrt(x² + y²)`, without overflow in the squares.
+    #[track_caller]
+    pub fn hypot(&self, other: impl Operand) -> Array {
+        binary("hypot", Domain::Float, Binary::Hypot, Value::Array(self), Value::of(&other))
+    }
+
+    /// The magnitude of this array with the sign bit of another.
+    #[track_caller]
+    pub fn copysign(&self, sign: impl Operand) -> Array {
+        let [x, sign] = Domain::Float.pair("copysign", Value::Array(self), Value::of(&sign));
+        let magnitude = x.abs();
+        sign.signbit().select(-&magnitude, &magnitude)
+    }
+
+    /// `log(exp(x) + exp(y))`, without overflow.
+    #[track_caller]
+    pub fn logaddexp(&self, other: impl Operand) -> Array {
+        let [x, y] = Domain::Float.pair("logaddexp", Value::Array(self), Value::of(&other));
+        let (x, y) = (&*x, &*y);
+        // The formula holds for either order, so unlike `maximum` and `abs` a choice by `select` leaves no kink.
+        let first = x.greater(y);
+        let (high, low) = (first.select(x, y), first.select(y, x));
+        let infinite_tie = x.equal(y) & x.isinf();
+        let gap = infinite_tie.select(0, low - &high);
+        infinite_tie.select(high.stop_gradient(), &high + gap.exp().log1p())
+    }
+
+    /// The quotient, rounded down.
+    #[track_caller]
+    pub fn floor_divide(&self, divisor: impl Operand) -> Array {
+        let [x, y] = Domain::Real.pair("floor_divide", Value::Array(self), Value::of(&divisor));
+        let (x, y) = (&*x, &*y);
+        if x.dtype().is_unsigned() {
+            return apply(Binary::Div, x, y);
+        }
+        let (rest, overshoots) = truncated_remainder(x, y);
+        // The floor of a rounded quotient can be one too high, as for 1 / 0.1.
+        let quotient = if x.dtype().is_float() { ((x - rest) / y).round() } else { apply(Binary::Div, x, y) };
+        if let Some(overshoots) = overshoots { overshoots.select(&quotient - 1, &quotient) } else { quotient }
+    }
+
+    /// [`floor_divide`](Self::floor_divide) and `%`.
+    #[track_caller]
+    pub fn divmod(&self, divisor: impl Operand) -> (Array, Array) {
+        (self.floor_divide(Value::of(&divisor)), self % divisor)
+    }
+
+    /// The remainder with the dividend's sign, as Rust's `%` gives on numbers.
+    #[track_caller]
+    pub fn fmod(&self, divisor: impl Operand) -> Array {
+        binary("fmod", Domain::Real, Binary::Rem, Value::Array(self), Value::of(&divisor))
+    }
+}

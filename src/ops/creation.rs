@@ -1,0 +1,178 @@
+//! Arrays made from static parameters.
+
+use super::arguments::{Int, Ints, signed, sizes};
+use super::promotion::{Domain, Kind, Operand, Value, broadcast_shape};
+use crate::DType::{self, *};
+use crate::error::fail;
+use crate::ir::{Primitive, Scalar, Shape};
+use crate::tracing::{Array, bind};
+
+/// An array of zeros.
+#[track_caller]
+pub fn zeros(shape: impl Ints, dtype: DType) -> Array {
+    filled("zeros", &sizes("zeros", shape), Value::of(&0), Kind::strong(dtype))
+}
+
+/// An array of ones.
+#[track_caller]
+pub fn ones(shape: impl Ints, dtype: DType) -> Array {
+    filled("ones", &sizes("ones", shape), Value::of(&1), Kind::strong(dtype))
+}
+
+/// `value`, cast to `dtype` and broadcast to `shape`.
+#[track_caller]
+pub fn full(shape: impl Ints, value: impl Operand, dtype: DType) -> Array {
+    filled("full", &sizes("full", shape), Value::of(&value), Kind::strong(dtype)).astype(dtype)
+}
+
+#[track_caller]
+fn filled(op: &str, shape: &[usize], value: Value, kind: Kind) -> Array {
+    value.to(op, kind).stretched(op, shape)
+}
+
+/// The vector `0, 1, ..., count - 1`.
+#[track_caller]
+pub fn arange(count: usize, dtype: DType) -> Array {
+    bind(Primitive::Iota { dtype, size: count }, &[])
+}
+
+/// The vector `start, start + step, ...`, up to but without `stop`. All three are Rust numbers, since they fix its size.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// assert_eq!(arange_step(10, 0, -3, I32).to_vec::<i32>(), [10, 7, 4, 1]);
+/// ```
+#[track_caller]
+pub fn arange_step(start: impl Operand, stop: impl Operand, step: impl Operand, dtype: DType) -> Array {
+    use {Scalar::*, Value::Number};
+    let op = "arange_step";
+    let values @ [start, stop, step] = [Value::of(&start), Value::of(&stop), Value::of(&step)];
+    let real = |value| match value {
+        Number(Int(n)) => n as f64,
+        Number(Float(x)) => x,
+        _ => f64::NAN,
+    };
+    let (count, working) = match values {
+        [Number(Int(start)), Number(Int(stop)), Number(Int(step))] if step != 0 => {
+            (((stop - start + step - step.signum()) / step) as f64, I64)
+        }
+        _ => (((real(stop) - real(start)) / real(step)).ceil(), F64),
+    };
+    if !count.is_finite() {
+        fail(
+            op,
+            format_args!("cannot count from {start} to {stop} by {step}. Use finite Rust numbers, and no step of 0"),
+        );
+    }
+    (arange(count as usize, working) * step + start).astype(dtype)
+}
+
+/// `count` evenly spaced points from `start` to `stop`, both included, along a new first axis.
+#[track_caller]
+pub fn linspace(start: impl Operand, stop: impl Operand, count: usize) -> Array {
+    spaced("linspace", Value::of(&start), Value::of(&stop), count, count.saturating_sub(1))
+}
+
+/// As [`linspace`], but ending one step short of `stop`.
+#[track_caller]
+pub fn linspace_open(start: impl Operand, stop: impl Operand, count: usize) -> Array {
+    spaced("linspace_open", Value::of(&start), Value::of(&stop), count, count)
+}
+
+#[track_caller]
+fn spaced(op: &str, start: Value, stop: Value, count: usize, steps: usize) -> Array {
+    let dtype = Domain::Inexact.kind(op, &[start, stop]).dtype;
+    let rank = broadcast_shape(op, &[start, stop]).len();
+    let share = positions(count, 0, rank + 1, if dtype.real() == F64 { F64 } else { F32 }) / steps.max(1);
+    ((1 - &share) * start + share * stop).astype(dtype)
+}
+
+/// `0, 1, ..., count - 1` along one of `rank` axes, the others having size 1.
+#[track_caller]
+pub(crate) fn positions(count: usize, axis: usize, rank: usize, dtype: DType) -> Array {
+    let mut shape = Shape::from_elem(1, rank);
+    shape[axis] = count;
+    arange(count, dtype).reshape(shape)
+}
+
+/// The narrower of `i32` and `i64` that holds every number up to `limit`.
+pub(crate) fn index_dtype(limit: usize) -> DType {
+    if i32::try_from(limit).is_ok() { I32 } else { I64 }
+}
+
+/// For each element of a matrix, how far it lies above diagonal `k`.
+#[track_caller]
+pub(super) fn height_above_diagonal(rows: usize, columns: usize, k: isize) -> Array {
+    let span = rows.saturating_add(columns);
+    let dtype = index_dtype(span);
+    let (row, column) = (positions(rows, 0, 2, dtype), positions(columns, 1, 2, dtype));
+    match k.clamp(-signed(rows), signed(columns)) {
+        0 => column - row,
+        k => column - (row + k),
+    }
+}
+
+/// The identity matrix.
+#[track_caller]
+pub fn eye(size: usize, dtype: DType) -> Array {
+    eye_offset(size, size, 0, dtype)
+}
+
+/// A matrix with ones on diagonal `k`, which is above the main one if positive.
+#[track_caller]
+pub fn eye_offset(rows: usize, columns: usize, k: impl Int, dtype: DType) -> Array {
+    height_above_diagonal(rows, columns, k.int()).equal(0).astype(dtype)
+}
+
+/// A matrix with ones on and below diagonal `k`.
+#[track_caller]
+pub fn tri(rows: usize, columns: usize, k: impl Int, dtype: DType) -> Array {
+    height_above_diagonal(rows, columns, k.int()).less_equal(0).astype(dtype)
+}
+
+/// The coordinates of a grid: result `i` holds vector `i` along axis `i`, which is NumPy's `indexing="ij"`.
+#[track_caller]
+pub fn meshgrid(vectors: impl IntoIterator<Item: Operand>) -> Vec<Array> {
+    let vectors: Vec<_> = vectors.into_iter().collect();
+    let mut shape = Shape::new();
+    for vector in vectors.iter().map(Value::of) {
+        let &[size] = vector.shape() else {
+            fail("meshgrid", format_args!("needs vectors, but got {vector}. Flatten it with `ravel`?"))
+        };
+        shape.push(size);
+    }
+    let mut grids = Vec::new();
+    for (axis, vector) in vectors.iter().enumerate() {
+        grids.push(Value::of(vector).to_array("meshgrid").spread(&shape, &[axis]));
+    }
+    grids
+}
+
+/// Arrays made from another's type.
+impl Array {
+    /// Zeros of this array's type.
+    #[track_caller]
+    pub fn zeros_like(&self) -> Array {
+        self.full_like(0)
+    }
+
+    /// Ones of this array's type.
+    #[track_caller]
+    pub fn ones_like(&self) -> Array {
+        self.full_like(1)
+    }
+
+    /// `value`, cast and broadcast to this array's type.
+    #[track_caller]
+    pub fn full_like(&self, value: impl Operand) -> Array {
+        filled("full_like", self.shape(), Value::of(&value), self.kind()).cast_like(self)
+    }
+
+    /// Spreads integer labels over a new last axis, with a 1 at each label. One outside `0..classes` gives all zeros.
+    #[track_caller]
+    pub fn one_hot(&self, classes: usize, dtype: DType) -> Array {
+        let labels = self.promoted("one_hot", Domain::Integer);
+        let wide = if labels.dtype().size() == 8 { labels.dtype() } else { index_dtype(classes) };
+        labels.expand_dims(-1).equal(arange(classes, wide)).astype(dtype)
+    }
+}

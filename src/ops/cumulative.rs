@@ -1,0 +1,154 @@
+//! Running folds and differences.
+
+use self::sealed::Course;
+use super::arguments::Int;
+use super::concatenate;
+use super::promotion::Domain;
+use super::reduce::monoid_for;
+use crate::DType::{Bool, I64};
+use crate::ir::{Monoid, Padding, Primitive, Span};
+use crate::tracing::{Array, bind};
+
+/// The axis of a running fold: an [`Int`], perhaps wrapped in [`Reversed`], [`Exclusive`] or both.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let x = array([1.0, 2.0, 3.0]);
+/// assert_eq!(x.cumsum(0).to_vec::<f64>(), [1.0, 3.0, 6.0]);
+/// assert_eq!(x.cumsum(Exclusive(Reversed(0))).to_vec::<f64>(), [5.0, 3.0, 0.0]);
+/// ```
+#[diagnostic::on_unimplemented(note = "expected one axis, such as `-1`, `Reversed(0)` or `Exclusive(0)`")]
+pub trait RunningAxis: sealed::RunningAxis {}
+
+/// Runs a fold from the end of its axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reversed<A>(pub A);
+
+/// Leaves each element out of its own result, so that a running fold starts from its identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Exclusive<A>(pub A);
+
+#[diagnostic::do_not_recommend]
+impl<T: sealed::RunningAxis> RunningAxis for T {}
+
+mod sealed {
+    pub struct Course {
+        pub axis: isize,
+        pub reverse: bool,
+        pub exclusive: bool,
+    }
+
+    pub trait RunningAxis {
+        fn course(&self) -> Course;
+    }
+}
+
+impl<T: Int> sealed::RunningAxis for T {
+    fn course(&self) -> Course {
+        Course { axis: self.int(), reverse: false, exclusive: false }
+    }
+}
+
+impl<T: RunningAxis> sealed::RunningAxis for Reversed<T> {
+    fn course(&self) -> Course {
+        let course = self.0.course();
+        Course { reverse: !course.reverse, ..course }
+    }
+}
+
+impl<T: RunningAxis> sealed::RunningAxis for Exclusive<T> {
+    fn course(&self) -> Course {
+        Course { exclusive: true, ..self.0.course() }
+    }
+}
+
+/// The results of an inclusive fold, moved one step along behind the identity if the course is exclusive.
+#[track_caller]
+fn delayed(x: &Array, axis: usize, course: &Course, identity: Monoid) -> Array {
+    if !course.exclusive || x.shape()[axis] == 0 {
+        return x.clone();
+    }
+    let low = if course.reverse { -1 } else { 1 };
+    x.pad_axis(axis, Padding { low, high: -low, interior: 0 }, &x.identity_of(identity))
+}
+
+/// The running `logaddexp`, in linear work: neighbours are joined, the half as many pairs are folded, and the results
+/// between them are filled in.
+#[track_caller]
+fn running_logaddexp(x: &Array, axis: usize) -> Array {
+    let size = x.shape()[axis];
+    if size < 2 {
+        return x.clone();
+    }
+    let every_other = |start, size| Span { start, size, step: 2 };
+    let (pairs, between) = (size / 2, (size - 1) / 2);
+    let joined = x.span_axis(axis, every_other(0, pairs)).logaddexp(x.span_axis(axis, every_other(1, pairs)));
+    let odd = running_logaddexp(&joined, axis);
+    let even = odd.slice_axis(axis, 0..between).logaddexp(x.span_axis(axis, every_other(2, between)));
+    let even = concatenate([x.slice_axis(axis, 0..1), even], axis);
+    let woven = super::stack([even.slice_axis(axis, 0..pairs), odd], axis + 1).flatten(axis, axis + 1);
+    concatenate([woven, even.slice_axis(axis, pairs..between + 1)], axis)
+}
+
+/// Running folds along a [`RunningAxis`]. They keep the element type, but sums and products of bools are `i64`.
+impl Array {
+    /// The running sum.
+    #[track_caller]
+    pub fn cumsum(&self, axis: impl RunningAxis) -> Array {
+        self.running("cumsum", Monoid::Add, axis.course())
+    }
+
+    /// The running product.
+    #[track_caller]
+    pub fn cumprod(&self, axis: impl RunningAxis) -> Array {
+        self.running("cumprod", Monoid::Mul, axis.course())
+    }
+
+    /// The running maximum. NaN wins, and ties share the gradient.
+    #[track_caller]
+    pub fn cummax(&self, axis: impl RunningAxis) -> Array {
+        self.running("cummax", Monoid::Max, axis.course())
+    }
+
+    /// The running minimum. NaN wins, and ties share the gradient.
+    #[track_caller]
+    pub fn cummin(&self, axis: impl RunningAxis) -> Array {
+        self.running("cummin", Monoid::Min, axis.course())
+    }
+
+    #[track_caller]
+    fn running(&self, op: &str, monoid: Monoid, course: Course) -> Array {
+        let axis = self.axis(op, course.axis);
+        let counts = self.dtype() == Bool && matches!(monoid, Monoid::Add | Monoid::Mul);
+        let x = if counts { &self.astype(I64) } else { self };
+        let monoid = monoid_for(monoid, x);
+        let folded = bind(Primitive::Cumulative { monoid, axis, reverse: course.reverse }, &[x]);
+        delayed(&folded, axis, &course, monoid)
+    }
+
+    /// The running [`logsumexp`](Self::logsumexp).
+    #[track_caller]
+    pub fn cumlogsumexp(&self, axis: impl RunningAxis) -> Array {
+        let (op, course) = ("cumlogsumexp", axis.course());
+        let (axis, x) = (self.axis(op, course.axis), self.promoted(op, Domain::Float));
+        let wide = x.widened();
+        let folded = if course.reverse {
+            running_logaddexp(&wide.flip(axis), axis).flip(axis)
+        } else {
+            running_logaddexp(&wide, axis)
+        };
+        delayed(&folded.cast_like(&x), axis, &course, Monoid::Max)
+    }
+
+    /// The differences between neighbours along an axis, taken `order` times. For bools, whether they differ.
+    #[track_caller]
+    pub fn diff(&self, order: usize, axis: impl Int) -> Array {
+        let axis = self.axis("diff", axis);
+        let mut x = self.clone();
+        for size in (1..=self.shape()[axis]).rev().take(order) {
+            let (later, earlier) = (x.slice_axis(axis, 1..size), x.slice_axis(axis, 0..size - 1));
+            x = if x.dtype() == Bool { later ^ earlier } else { later - earlier };
+        }
+        x
+    }
+}

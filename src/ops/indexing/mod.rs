@@ -1,0 +1,4 @@
+//! Reading and writing by position.
+
+mod dynamic;
+mod raw;

@@ -1,0 +1,48 @@
+//! Gathers and scatters with indices that need no wrapping or checking.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Axes, Monoid, Primitive};
+use crate::tracing::{Array, bind};
+
+impl Array {
+    /// Replaces one axis by the axes of `index`, which is clamped into range.
+    #[track_caller]
+    pub(crate) fn gather(&self, axis: usize, index: &Array) -> Array {
+        let rank = index.ndim();
+        bind(Primitive::Gather { axes: Axes::from_elem(axis, 1) }, &[self, index]).moveaxis(0..rank, axis..axis + rank)
+    }
+
+    /// Writes `updates` at indices of one shape, and drops those out of range.
+    #[track_caller]
+    pub(super) fn scatter(&self, axes: Axes, indices: &[Array], updates: &Array, combine: Option<Monoid>) -> Array {
+        let operands: SmallVec<[&Array; 4]> = [self, updates].into_iter().chain(indices).collect();
+        bind(Primitive::Scatter { axes, combine }, &operands)
+    }
+
+    /// Adds 1 to this vector at each of `index` that is in range.
+    #[track_caller]
+    pub(in crate::ops) fn tally(&self, index: &Array) -> Array {
+        let ones = crate::ops::ones(index.shape(), self.dtype());
+        self.scatter(Axes::from_elem(0, 1), std::slice::from_ref(index), &ones, Some(Monoid::Add))
+    }
+}
+
+/// Signed indices with `size` added to the negative ones. Unsigned ones are left alone.
+#[track_caller]
+pub(super) fn wrapped(index: &Array, size: usize) -> Array {
+    if index.dtype().is_unsigned() {
+        return index.clone();
+    }
+    let index = able_to_hold(index, size);
+    index.less(0).select(&index + size, &index)
+}
+
+/// Indices in a type in which `size` is a value too.
+#[track_caller]
+pub(super) fn able_to_hold(index: &Array, size: usize) -> Array {
+    if crate::ops::promotion::integer_range(index.dtype()).contains(&(size as i128)) {
+        return index.clone();
+    }
+    index.astype(crate::ops::creation::index_dtype(size))
+}

@@ -1,0 +1,228 @@
+//! Reductions.
+
+use super::arguments::ReduceAxes;
+use super::creation::{arange, full, index_dtype};
+use super::promotion::Domain;
+use crate::DType::*;
+use crate::error::fail;
+use crate::ir::{Axes, Monoid, Primitive, Shape};
+use crate::tracing::{Array, bind};
+
+/// The axes of a reduction, checked against its operand.
+pub(super) struct Fold {
+    axes: Axes,
+    keep: bool,
+}
+
+impl Fold {
+    #[track_caller]
+    pub fn new(op: &str, x: &Array, axes: impl ReduceAxes) -> Fold {
+        let (listed, keep) = axes.folded();
+        Fold { axes: x.axis_set(op, listed), keep }
+    }
+
+    /// The number of elements of `x` that go into each result.
+    fn count(&self, x: &Array) -> usize {
+        self.axes.iter().map(|&axis| x.shape()[axis]).product()
+    }
+
+    /// The shape of `x` with size 1 on the folded axes.
+    fn kept_shape(&self, x: &Array) -> Shape {
+        (0..x.ndim()).map(|axis| if self.axes.contains(&axis) { 1 } else { x.shape()[axis] }).collect()
+    }
+
+    /// The shape of the result of folding `x`.
+    pub fn shape(&self, x: &Array) -> Shape {
+        let mut shape = self.kept_shape(x);
+        if !self.keep {
+            for &axis in self.axes.iter().rev() {
+                shape.remove(axis);
+            }
+        }
+        shape
+    }
+
+    /// Folds `x`, keeping the axes if the caller asked to.
+    #[track_caller]
+    pub fn apply(&self, monoid: Monoid, x: &Array) -> Array {
+        if self.keep { self.keeping(monoid, x) } else { self.dropping(monoid, x) }
+    }
+
+    /// Folds `x` to a result that broadcasts against it.
+    #[track_caller]
+    pub fn keeping(&self, monoid: Monoid, x: &Array) -> Array {
+        self.dropping(monoid, x).reshaped(self.kept_shape(x))
+    }
+
+    #[track_caller]
+    fn dropping(&self, monoid: Monoid, x: &Array) -> Array {
+        if self.axes.is_empty() {
+            return x.clone();
+        }
+        bind(Primitive::Reduce { monoid: monoid_for(monoid, x), axes: self.axes.clone() }, &[x])
+    }
+
+    #[track_caller]
+    fn expect_elements(self, op: &str, x: &Array) -> Fold {
+        if let Some(axis) = self.axes.iter().find(|&&axis| x.shape()[axis] == 0) {
+            fail(op, format_args!("axis {axis} of {} is empty, so there is no answer. Test the size first", x.ty()));
+        }
+        self
+    }
+}
+
+/// `monoid`, or the logic that it comes to on truth values.
+pub(super) fn monoid_for(monoid: Monoid, x: &Array) -> Monoid {
+    match monoid {
+        Monoid::Add | Monoid::Max if x.dtype() == Bool => Monoid::Or,
+        Monoid::Mul | Monoid::Min if x.dtype() == Bool => Monoid::And,
+        other => other,
+    }
+}
+
+/// Reductions. Their axes are `..`, `1`, `-1`, `[0, 2]`, or any of those in [`Keep`](crate::Keep).
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let x = array([[1.0, 5.0], [3.0, 3.0]]);
+/// assert_eq!(x.sum(..).item::<f64>(), 12.0);
+/// assert_eq!(x.max(0).to_vec::<f64>(), [3.0, 5.0]);
+/// assert_eq!((&x - x.mean(Keep(-1))).to_vec::<f64>(), [-2.0, 2.0, 0.0, 0.0]);
+/// ```
+impl Array {
+    /// The sum. Bools and integers are widened to 64 bits first.
+    #[track_caller]
+    pub fn sum(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("sum", self, axes).apply(Monoid::Add, &self.accumulable())
+    }
+
+    /// The product. Bools and integers are widened to 64 bits first.
+    #[track_caller]
+    pub fn prod(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("prod", self, axes).apply(Monoid::Mul, &self.accumulable())
+    }
+
+    #[track_caller]
+    fn accumulable(&self) -> Array {
+        match self.dtype() {
+            Bool | I8 | I16 | I32 => self.astype(I64),
+            U8 | U16 | U32 => self.astype(U64),
+            _ => self.clone(),
+        }
+    }
+
+    /// The largest element. NaN wins, and ties share the gradient. An empty axis is an error.
+    #[track_caller]
+    pub fn max(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("max", self, axes).expect_elements("max", self).apply(Monoid::Max, self)
+    }
+
+    /// The smallest element. NaN wins, and ties share the gradient. An empty axis is an error.
+    #[track_caller]
+    pub fn min(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("min", self, axes).expect_elements("min", self).apply(Monoid::Min, self)
+    }
+
+    /// Whether every element is nonzero.
+    #[track_caller]
+    pub fn all(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("all", self, axes).apply(Monoid::And, &self.truth())
+    }
+
+    /// Whether some element is nonzero.
+    #[track_caller]
+    pub fn any(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("any", self, axes).apply(Monoid::Or, &self.truth())
+    }
+
+    /// The number of nonzero elements, as `i64`.
+    #[track_caller]
+    pub fn count_nonzero(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("count_nonzero", self, axes).apply(Monoid::Add, &self.truth().astype(I64))
+    }
+
+    /// The arithmetic mean.
+    #[track_caller]
+    pub fn mean(&self, axes: impl ReduceAxes) -> Array {
+        let (fold, x) = (Fold::new("mean", self, axes), self.promoted("mean", Domain::Inexact));
+        (fold.apply(Monoid::Add, &x.widened()) / fold.count(self)).cast_like(&x)
+    }
+
+    /// The variance, with the number of elements as its divisor.
+    #[track_caller]
+    pub fn var(&self, axes: impl ReduceAxes) -> Array {
+        self.var_ddof(axes, 0)
+    }
+
+    /// The variance, with a divisor that is `ddof` below the number of elements.
+    #[track_caller]
+    pub fn var_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+        self.dispersion("var", Fold::new("var", self, axes), ddof, false)
+    }
+
+    /// The standard deviation: the root of [`var`](Self::var).
+    #[track_caller]
+    pub fn std(&self, axes: impl ReduceAxes) -> Array {
+        self.std_ddof(axes, 0)
+    }
+
+    /// The root of [`var_ddof`](Self::var_ddof).
+    #[track_caller]
+    pub fn std_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+        self.dispersion("std", Fold::new("std", self, axes), ddof, true)
+    }
+
+    #[track_caller]
+    fn dispersion(&self, op: &str, fold: Fold, ddof: usize, root: bool) -> Array {
+        let x = self.promoted(op, Domain::Inexact);
+        let (wide, count) = (x.widened(), fold.count(self));
+        let centred = &wide - fold.keeping(Monoid::Add, &wide) / count;
+        let variance = fold.apply(Monoid::Add, &centred.abs_squared()) / count.saturating_sub(ddof);
+        let result = if root { variance.sqrt() } else { variance };
+        if x.dtype().is_complex() { result } else { result.cast_like(&x) }
+    }
+
+    /// The middle element, or the mean of the middle two. It is NaN if any element is.
+    #[track_caller]
+    pub fn median(&self, axes: impl ReduceAxes) -> Array {
+        let (fold, x) = (Fold::new("median", self, axes), self.promoted("median", Domain::Float));
+        let (count, shape) = (fold.count(self), fold.shape(self));
+        if count == 0 {
+            return full(shape, f64::NAN, x.dtype());
+        }
+        let rest = self.ndim() - fold.axes.len();
+        let rows = x.moveaxis(&fold.axes, rest..self.ndim()).reshape([self.size() / count, count]);
+        let sorted = bind(Primitive::Sort { axis: 1, keys: 1, descending: false }, &[&rows]);
+        let mut middle = sorted.slice_axis(1, count / 2..count / 2 + 1);
+        if count.is_multiple_of(2) {
+            middle = 0.5 * sorted.slice_axis(1, count / 2 - 1..count / 2) + 0.5 * middle;
+        }
+        sorted.slice_axis(1, count - 1..count).isnan().select(f64::NAN, middle).reshaped(shape)
+    }
+
+    /// The `i64` position of the first NaN, or else of the first largest element. Over several axes it is the
+    /// row-major position among them.
+    #[track_caller]
+    pub fn argmax(&self, axes: impl ReduceAxes) -> Array {
+        self.first_extreme("argmax", Monoid::Max, Fold::new("argmax", self, axes))
+    }
+
+    /// As [`argmax`](Self::argmax), for the smallest element.
+    #[track_caller]
+    pub fn argmin(&self, axes: impl ReduceAxes) -> Array {
+        self.first_extreme("argmin", Monoid::Min, Fold::new("argmin", self, axes))
+    }
+
+    #[track_caller]
+    fn first_extreme(&self, op: &str, monoid: Monoid, fold: Fold) -> Array {
+        let (fold, x) = (fold.expect_elements(op, self), self.promoted(op, Domain::Real).stop_gradient());
+        let mut found = x.equal(fold.keeping(monoid, &x));
+        if x.dtype().is_float() {
+            found |= x.isnan();
+        }
+        let count = fold.count(&x);
+        let along = (0..x.ndim()).map(|axis| if fold.axes.contains(&axis) { x.shape()[axis] } else { 1 });
+        let position = arange(count, index_dtype(count)).reshaped(along.collect());
+        fold.apply(Monoid::Min, &found.select(position, count - 1)).astype(I64)
+    }
+}

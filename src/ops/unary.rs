@@ -1,0 +1,248 @@
+//! Elementwise functions of one array.
+
+use std::f64::consts::PI;
+
+use super::promotion::{Domain, Operand, Value};
+use super::{Int, complex};
+use crate::DType;
+use crate::error::fail;
+use crate::ir::{Monoid, Primitive, Unary};
+use crate::tracing::{Array, bind};
+
+/// Methods that are one primitive each.
+macro_rules! primitives {
+    ($($(#[$doc:meta])* $name:ident: $domain:ident, $function:ident;)*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $name(&self) -> Array {
+            self.unary(stringify!($name), Domain::$domain, Unary::$function)
+        }
+    )*};
+}
+
+/// Elementwise functions. Where one needs floats, 64-bit integers become `f64` and narrower ones `f32`.
+impl Array {
+    #[track_caller]
+    pub(super) fn unary(&self, op: &str, domain: Domain, function: Unary) -> Array {
+        bind(Primitive::Unary(function), &[&self.promoted(op, domain)])
+    }
+
+    primitives! {
+        /// -1, 0 or 1, keeping NaN and the sign of a zero; `z / |z|` for a complex number.
+        sign: Numeric, Sign;
+        /// The square root.
+        sqrt: Inexact, Sqrt;
+        /// `1 / sqrt(x)`.
+        rsqrt: Inexact, Rsqrt;
+        /// The cube root.
+        cbrt: Float, Cbrt;
+        /// `e` to the power `x`.
+        exp: Inexact, Exp;
+        /// 2 to the power `x`.
+        exp2: Inexact, Exp2;
+        /// `exp(x) - 1`, accurate near 0.
+        expm1: Inexact, Expm1;
+        /// The natural logarithm.
+        log: Inexact, Log;
+        /// The logarithm to base 2.
+        log2: Inexact, Log2;
+        /// The logarithm to base 10.
+        log10: Inexact, Log10;
+        /// `log(1 + x)`, accurate near 0.
+        log1p: Inexact, Log1p;
+        /// The logistic function, `1 / (1 + exp(-x))`.
+        sigmoid: Inexact, Logistic;
+        /// The sine.
+        sin: Inexact, Sin;
+        /// The cosine.
+        cos: Inexact, Cos;
+        /// The tangent.
+        tan: Inexact, Tan;
+        /// The inverse sine.
+        arcsin: Inexact, Asin;
+        /// The inverse cosine.
+        arccos: Inexact, Acos;
+        /// The inverse tangent.
+        arctan: Inexact, Atan;
+        /// The hyperbolic sine.
+        sinh: Inexact, Sinh;
+        /// The hyperbolic cosine.
+        cosh: Inexact, Cosh;
+        /// The hyperbolic tangent.
+        tanh: Inexact, Tanh;
+        /// The inverse hyperbolic sine.
+        arcsinh: Inexact, Asinh;
+        /// The inverse hyperbolic cosine.
+        arccosh: Inexact, Acosh;
+        /// The inverse hyperbolic tangent.
+        arctanh: Inexact, Atanh;
+        /// The error function.
+        erf: Float, Erf;
+        /// `1 - erf(x)`, accurate for large `x`.
+        erfc: Float, Erfc;
+        /// The inverse error function.
+        erfinv: Float, ErfInv;
+        /// The logarithm of the absolute value of the gamma function.
+        gammaln: Float, Lgamma;
+        /// The number of bits that are set.
+        count_ones: Integer, PopCount;
+        /// The number of zero bits above the highest one that is set.
+        leading_zeros: Integer, LeadingZeros;
+    }
+
+    /// The derivative of [`gammaln`](Self::gammaln).
+    #[track_caller]
+    pub fn digamma(&self) -> Array {
+        self.unary("digamma", Domain::Float, Unary::Polygamma(0))
+    }
+
+    /// The absolute value, or a complex number's modulus. A real number's has slope 1 at 0.
+    #[track_caller]
+    pub fn abs(&self) -> Array {
+        if self.dtype() == DType::Bool || self.dtype().is_unsigned() {
+            return self.clone();
+        }
+        self.unary("abs", Domain::Any, Unary::Abs)
+    }
+
+    /// `x * x`.
+    #[track_caller]
+    pub fn square(&self) -> Array {
+        let x = self.promoted("square", Domain::Numeric);
+        &*x * &*x
+    }
+
+    /// `1 / x`.
+    #[track_caller]
+    pub fn reciprocal(&self) -> Array {
+        1 / self
+    }
+
+    /// `x` to a fixed integer power, as a chain of multiplications.
+    #[track_caller]
+    pub(super) fn integer_power(&self, op: &str, exponent: i128) -> Array {
+        let mut power = self.promoted(op, Domain::Numeric).into_owned();
+        if exponent < 0 {
+            if !power.dtype().is_inexact() {
+                let ty = self.ty();
+                fail(op, format_args!("cannot raise {ty} to the power {exponent}. Cast it to floats with `astype`"));
+            }
+            // Inverting first keeps results and slopes finite where the positive power would overflow.
+            power = power.reciprocal();
+        }
+        let mut bits = exponent.unsigned_abs();
+        let mut product = None;
+        loop {
+            if bits & 1 == 1 {
+                product = Some(if let Some(product) = product { product * &power } else { power.clone() });
+            }
+            bits >>= 1;
+            if bits == 0 {
+                return if let Some(product) = product { product } else { power.ones_like() };
+            }
+            power = power.square();
+        }
+    }
+
+    /// Degrees in radians.
+    #[track_caller]
+    pub fn deg2rad(&self) -> Array {
+        &*self.promoted("deg2rad", Domain::Float) * (PI / 180.0)
+    }
+
+    /// Radians in degrees.
+    #[track_caller]
+    pub fn rad2deg(&self) -> Array {
+        &*self.promoted("rad2deg", Domain::Float) * (180.0 / PI)
+    }
+
+    /// The largest integer that is not above `x`.
+    #[track_caller]
+    pub fn floor(&self) -> Array {
+        self.rounded("floor", Unary::Floor)
+    }
+
+    /// The smallest integer that is not below `x`.
+    #[track_caller]
+    pub fn ceil(&self) -> Array {
+        self.rounded("ceil", Unary::Ceil)
+    }
+
+    /// The integer part.
+    #[track_caller]
+    pub fn trunc(&self) -> Array {
+        self.rounded("trunc", Unary::Trunc)
+    }
+
+    /// The nearest integer. Halves go to the even neighbour, as in NumPy and unlike `f64::round`.
+    #[track_caller]
+    pub fn round(&self) -> Array {
+        self.rounded("round", Unary::Round)
+    }
+
+    /// Rounds floats to a number of decimal places, which may be negative.
+    #[track_caller]
+    pub fn round_to(&self, decimals: impl Int) -> Array {
+        let decimals = decimals.int();
+        if decimals == 0 || (decimals > 0 && !self.dtype().is_inexact()) {
+            return self.rounded("round_to", Unary::Round);
+        }
+        let x = self.promoted("round_to", Domain::Float);
+        let wide = x.widened();
+        let scale: f64 = format!("1e{}", decimals.unsigned_abs()).parse().unwrap_or(f64::INFINITY);
+        let rounded = if decimals > 0 {
+            // A number that overflows when scaled has no digits at that place.
+            let scaled = &wide * scale;
+            scaled.isfinite().select(scaled.round() / scale, wide.stop_gradient())
+        } else {
+            let count = (&wide / scale).round();
+            count.equal(0).select(&count, &count * scale)
+        };
+        rounded.cast_like(self)
+    }
+
+    #[track_caller]
+    fn rounded(&self, op: &str, function: Unary) -> Array {
+        if self.dtype().is_inexact() { self.unary(op, Domain::Float, function) } else { self.clone() }
+    }
+
+    /// Replaces NaN by 0, and infinities by the finite values of largest magnitude.
+    #[track_caller]
+    pub fn nan_to_num(&self) -> Array {
+        let largest = match self.dtype().real() {
+            DType::F16 => half::f16::MAX.into(),
+            DType::BF16 => half::bf16::MAX.into(),
+            DType::F32 => f32::MAX.into(),
+            _ => f64::MAX,
+        };
+        self.nan_to_num_with(0, largest, -largest)
+    }
+
+    /// Replaces NaN and the two infinities by the given values, in each part of a complex number.
+    #[track_caller]
+    pub fn nan_to_num_with(&self, nan: impl Operand, posinf: impl Operand, neginf: impl Operand) -> Array {
+        let (op, nan, posinf, neginf) = ("nan_to_num", Value::of(&nan), Value::of(&posinf), Value::of(&neginf));
+        if self.dtype().is_complex() {
+            let real = self.real().nan_to_num_with(nan, posinf, neginf);
+            return complex(real, self.imag().nan_to_num_with(nan, posinf, neginf));
+        }
+        if !self.dtype().is_float() {
+            return self.clone();
+        }
+        let x = self.isnan().select(&*nan.stored_in(op, self), self);
+        let x = self.isposinf().select(&*posinf.stored_in(op, self), x);
+        self.isneginf().select(&*neginf.stored_in(op, self), x)
+    }
+
+    /// The same values, with derivative 0.
+    #[track_caller]
+    pub fn stop_gradient(&self) -> Array {
+        if self.dtype().is_inexact() { bind(Primitive::StopGradient, &[self]) } else { self.clone() }
+    }
+
+    /// The result of folding no elements of this array's type.
+    #[track_caller]
+    pub(super) fn identity_of(&self, monoid: Monoid) -> Array {
+        Array::constant(self.dtype(), self.is_weak(), monoid.identity(self.dtype()).get(0))
+    }
+}
