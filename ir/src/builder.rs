@@ -35,6 +35,11 @@ impl Builder {
         let types = result_types(&primitive, &operands.iter().map(|&var| &self[var]).collect::<SmallVec<[_; 4]>>())?;
         let results: SmallVec<_> = types.into_iter().map(|ty| self.declare(ty)).collect();
         self.0.has_effects |= primitive.has_effects();
+        self.0.inlined_length = self.0.inlined_length.saturating_add(1);
+        for nested in primitive.programs() {
+            self.0.depth = self.0.depth.max(nested.0.depth + 1);
+            self.0.inlined_length = self.0.inlined_length.saturating_add(nested.0.inlined_length);
+        }
         self.0.equations.push(Equation { primitive, operands: operands.into(), results: results.clone(), source });
         Ok(results)
     }

@@ -1,7 +1,8 @@
 //! The intermediate representation of [tracelift](https://docs.rs/tracelift).
 //!
 //! A [`Program`] is a typed list of [`Equation`]s, each of which applies one [`Primitive`]. Programs are made with a
-//! [`Builder`], which checks every equation, and never change afterwards. This crate runs nothing.
+//! [`Builder`], which checks every equation, and never change afterwards. They print as text that parses back.
+//! This crate runs nothing.
 
 mod builder;
 mod dtype;
@@ -12,7 +13,10 @@ mod primitive;
 mod program;
 mod rules;
 mod scalar;
+#[doc(hidden)]
+pub mod text;
 mod types;
+mod verify;
 
 pub use builder::Builder;
 pub use dtype::DType;
@@ -22,4 +26,6 @@ pub use primitive::*;
 pub use program::{Equation, Program, Source, Var};
 pub use rules::{TypeError, Types, result_types};
 pub use scalar::Scalar;
+pub use text::ParseError;
 pub use types::{Axes, Shape, Type};
+pub use verify::VerifyError;

@@ -16,7 +16,8 @@ macro_rules! names {
                 }
             }
 
-            pub(crate) fn from_name(name: &str) -> Option<$enum> {
+            /// The variant of this name.
+            pub fn from_name(name: &str) -> Option<$enum> {
                 $enum::ALL.iter().copied().find(|variant| variant.name() == name)
             }
         }

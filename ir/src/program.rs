@@ -50,6 +50,10 @@ pub(crate) struct Contents {
     pub equations: Vec<Equation>,
     pub outputs: Vec<Var>,
     pub has_effects: bool,
+    /// How deep the programs nested in this one go: 0 if there are none.
+    pub depth: usize,
+    /// The number of equations, counting those of a nested program wherever it is used. It saturates.
+    pub inlined_length: usize,
     pub attachment: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
@@ -77,6 +81,11 @@ impl Program {
     /// Whether any equation, at any depth, has an effect.
     pub fn has_effects(&self) -> bool {
         self.0.has_effects
+    }
+
+    /// A number that only clones share while the program lives, for use as a key.
+    pub fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     /// A value that lives as long as the program, for caching what is derived from it.
@@ -108,6 +117,6 @@ impl Eq for Program {}
 
 impl Hash for Program {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).hash(state);
+        self.address().hash(state);
     }
 }
