@@ -18,8 +18,9 @@ pub(crate) use structure::{Parts, Structure};
 /// A field adds its name or position to its leaves' paths, unless it is the only field of a tuple struct or variant.
 pub use tracelift_derive::Tree;
 
-use crate::Array;
 use crate::error::fail;
+use crate::tracing::at_caller;
+use crate::{Array, DType, concatenate, zeros};
 
 /// What the code that `#[derive(Tree)]` writes refers to.
 #[doc(hidden)]
@@ -101,6 +102,34 @@ pub trait Tree: Sized + 'static {
             fail("zip_map", format_args!("the trees differ: {difference}. Pass two trees of one structure"));
         }
         flat.rebuild(flat.leaves.iter().zip(&other.leaves).map(|(a, b)| f(a, b)))
+    }
+
+    /// The elements of all the leaves as one vector, of the type that they promote to.
+    #[track_caller]
+    fn ravel(&self) -> Array {
+        let vectors: Vec<_> = at_caller(|| self.leaves().into_iter().map(Array::ravel).collect());
+        if vectors.is_empty() { zeros([0], DType::F32) } else { concatenate(vectors, 0) }
+    }
+
+    /// Undoes [`ravel`](Tree::ravel): a tree with this one's structure, shapes and types, and the elements of `vector`.
+    ///
+    /// # Panics
+    /// If `vector` does not have the shape that `ravel` gives.
+    #[must_use]
+    #[track_caller]
+    fn unravel(&self, vector: &Array) -> Self {
+        let size: usize = self.leaves().iter().map(|leaf| leaf.size()).sum();
+        if vector.shape() != [size] {
+            let ty = vector.ty();
+            fail("unravel", format_args!("the tree has {size} elements, but got {ty}. Pass a vector of that length"));
+        }
+        let mut end = 0;
+        at_caller(|| {
+            self.map_leaves(|leaf| {
+                end += leaf.size();
+                vector.slice_axis(0, end - leaf.size()..end).reshape(leaf.shape()).cast_like(leaf)
+            })
+        })
     }
 }
 

@@ -77,3 +77,13 @@ fn zip_map_pairs_leaves_or_says_where_the_trees_differ() {
     let map = |key| BTreeMap::from([(key, array(1))]);
     assert!(message(|| map("w").zip_map(&map("b"), first)).contains(r#"`"w"` against `"b"`"#));
 }
+
+#[test]
+fn unravel_undoes_ravel() {
+    let tree = (array([[1.0f32, 2.0], [3.0, 4.0]]), zeros([0, 2], F32), vec![array(5.0), array([6u8])]);
+    let vector = tree.ravel();
+    assert_eq!(vector.as_slice::<f32>(), [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]);
+    assert_eq!(format!("{:?}", tree.unravel(&vector)), format!("{tree:?}"));
+    assert_eq!(().ravel().shape(), [0]);
+    assert!(message(|| tree.unravel(&zeros([2, 3], F32))).contains("6 elements, but got f32[2,3]"));
+}
