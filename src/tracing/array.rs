@@ -84,6 +84,13 @@ impl Array {
         Array::from_buffer(ty, buffer)
     }
 
+    /// What stands in `jit_mut`'s state while a buffer is being overwritten. Any use of it is an error.
+    pub(crate) fn lost(ty: Type) -> Array {
+        struct Lost;
+        impl Tracer for Lost {}
+        Trace::lost().tracer(ty, Lost)
+    }
+
     /// The elements, for `op` to read. It is an error if a transform hides them.
     #[track_caller]
     pub(crate) fn data(&self, op: &str) -> &Buffer {
@@ -139,6 +146,11 @@ impl Array {
         self.owner().is_some()
     }
 
+    /// Whether ops on this thread can take this array now.
+    pub(crate) fn is_usable(&self) -> bool {
+        self.owner().is_none_or(Trace::is_live)
+    }
+
     /// The name of the transform whose tracer this is.
     pub(crate) fn transform(&self) -> Option<&'static str> {
         self.owner().map(Trace::name)
@@ -150,7 +162,7 @@ impl Array {
     }
 
     /// A number that clones share, and that no other living array has.
-    pub(super) fn address(&self) -> usize {
+    pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 

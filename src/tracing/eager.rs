@@ -7,23 +7,46 @@ use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::execute::{Arrays, Compiled, Target};
-use super::{Array, Cache, bind, bind_all, evaluate, stage_closed, types_of};
-use crate::error::fail;
-use crate::ir::{CallKind, DType, Primitive, Source, Span, Type, result_types};
+use super::programs::{check_types, run_alike};
+use super::{Array, Cache, any_equation, bind, bind_all, evaluate, source, stage_closed, types_of};
+use crate::error::{OrRaise, fail};
+use crate::ir::{CallKind, DType, Opaque, Primitive, Program, Source, Span, Type};
+use crate::runtime::{Buffer, Routine};
+
+/// Small caches chosen by hash, so that a search is short and threads seldom meet.
+static OPS: [Cache<Entry, 16>; 256] = [const { Cache::new() }; 256];
+
+static LOOPS: Cache<Entry, 64> = Cache::new();
 
 /// One compiled primitive.
 struct Entry {
-    hash: u64,
+    key: Key,
     primitive: Primitive,
     operands: Vec<Type>,
-    target: Target,
-    /// The line, for code that names it in a message.
-    source: Source,
     compiled: Compiled,
 }
 
-/// Small caches chosen by hash, so that a search is short and threads seldom meet.
-static ENTRIES: [Cache<Entry, 16>; 256] = [const { Cache::new() }; 256];
+/// What is quick to compare: a hash, the target, and the line if the code names it in a message.
+type Key = (u64, Target, Source);
+
+impl Entry {
+    fn compile(
+        key: Key,
+        primitive: &Primitive,
+        operands: &[&Array],
+        f: impl FnOnce(&[Array]) -> Vec<Array>,
+    ) -> Arc<Entry> {
+        let operands = types_of(operands.iter().copied());
+        let compiled = Compiled::new(&stage_closed(primitive.name(), &operands, f), &[]);
+        Arc::new(Entry { key, primitive: primitive.clone(), operands, compiled })
+    }
+
+    fn serves(&self, key: Key, primitive: &Primitive, operands: &[&Array]) -> bool {
+        self.key == key
+            && self.operands.iter().eq(operands.iter().map(|operand| operand.ty()))
+            && run_alike(&self.primitive, primitive)
+    }
+}
 
 /// Applies a primitive to data.
 pub(super) fn run(primitive: Primitive, operands: &[&Array]) -> Arrays {
@@ -33,15 +56,21 @@ pub(super) fn run(primitive: Primitive, operands: &[&Array]) -> Arrays {
         Reshape(_) | Bitcast(_) | StopGradient => view(&primitive, operands),
         Convert { dtype, .. } if *dtype == operands[0].dtype() => view(&primitive, operands),
         Slice(spans) => slice(&primitive, spans, operands[0]),
-        Call { body, kind: CallKind::Jit } => Compiled::cached(body).run(operands.iter().copied()),
-        // Such a body is traced anew for each call, so only its equations are worth caching.
-        Call { body, .. } => evaluate(body, &operands.iter().copied().cloned().collect::<Vec<_>>()).into(),
-        Cond(_) | While { .. } | Scan { .. } | Callback { .. } => {
-            let program = stage_closed(primitive.name(), &types_of(operands.iter().copied()), |xs| {
-                bind_all(primitive.clone(), xs)
-            });
-            Compiled::new(&program, &[]).run(operands.iter().copied())
+        Call { body, kind: CallKind::Jit } => {
+            check_types(&primitive, operands);
+            Compiled::cached(body).run(operands.iter().copied())
         }
+        // These programs are traced anew for each call, so only their equations are worth caching.
+        Call { body, .. } => op_by_op(body, operands),
+        Cond(branches) => {
+            let index =
+                operands[0].data("cond").bytes().try_into().map(i32::from_ne_bytes).expect("the index is i32[]");
+            let results = op_by_op(&branches[(index.max(0) as usize).min(branches.len() - 1)], &operands[1..]);
+            let types = check_types(&primitive, operands);
+            types.into_iter().zip(results).map(|(ty, y)| Array::from_buffer(ty, y.data("cond").clone())).collect()
+        }
+        While { .. } | Scan { .. } => run_loop(&primitive, operands),
+        Callback { function, results } => callback(function, results, operands),
         _ => cached(&primitive, operands, |xs| bind_all(primitive.clone(), xs)),
     }
 }
@@ -50,35 +79,50 @@ pub(super) fn run(primitive: Primitive, operands: &[&Array]) -> Arrays {
 fn cached(primitive: &Primitive, operands: &[&Array], f: impl FnOnce(&[Array]) -> Vec<Array>) -> Arrays {
     let types: SmallVec<[&Type; 4]> = operands.iter().map(|operand| operand.ty()).collect();
     let target = Target::current();
-    let source = super::source().filter(|_| matches!(primitive, Primitive::Check(_)));
+    let source = source().filter(|_| target.nan_checks || matches!(primitive, Primitive::Check(_)));
     let hash = FxBuildHasher.hash_one((primitive, &types, target, source.map(|source| source.line())));
-    let cache = &ENTRIES[hash as usize % ENTRIES.len()];
-    let found = cache.find(|entry| {
-        (entry.hash, entry.target, entry.source) == (hash, target, source)
-            && entry.primitive == *primitive
-            && entry.operands.iter().eq(types.iter().copied())
-    });
-    let entry = found.unwrap_or_else(|| {
-        let operands = types_of(operands.iter().copied());
-        let compiled = Compiled::new(&stage_closed(primitive.name(), &operands, f), &[]);
-        cache.insert(Arc::new(Entry { hash, primitive: primitive.clone(), operands, target, source, compiled }))
+    let cache = &OPS[(hash >> 32) as usize % OPS.len()];
+    let key = (hash, target, source);
+    let entry = cache.find(|entry| entry.serves(key, primitive, operands));
+    let entry = entry.unwrap_or_else(|| cache.insert(Entry::compile(key, primitive, operands, f)));
+    entry.compiled.run(operands.iter().copied())
+}
+
+/// Runs a loop, which is compiled only if no recent one had the same equations.
+fn run_loop(primitive: &Primitive, operands: &[&Array]) -> Arrays {
+    let key = (0, Target::current(), None);
+    let entry = LOOPS.find(|entry| entry.serves(key, primitive, operands)).unwrap_or_else(|| {
+        let entry = Entry::compile(key, primitive, operands, |xs| bind_all(primitive.clone(), xs));
+        // A callback is never met again, and its closure should not outlive the call.
+        let calls_back = |body: &&Program| any_equation(body, |_, e| matches!(e.primitive, Primitive::Callback { .. }));
+        if primitive.programs().iter().any(calls_back) { entry } else { LOOPS.insert(entry) }
     });
     entry.compiled.run(operands.iter().copied())
 }
 
-fn result_type(primitive: &Primitive, operand: &Array) -> Type {
-    result_types(primitive, &[operand.ty()]).unwrap_or_else(|error| fail(error.primitive, error.message)).remove(0)
+fn op_by_op(program: &Program, operands: &[&Array]) -> Arrays {
+    evaluate(program, &operands.iter().copied().cloned().collect::<Vec<_>>()).into()
+}
+
+fn callback(function: &Opaque, types: &[Type], operands: &[&Array]) -> Arrays {
+    let Some(routine) = function.value.as_ref().and_then(|value| value.downcast_ref::<Routine>()) else {
+        fail("callback", format_args!("`{}` was read from text, which does not hold its Rust code", function.name));
+    };
+    let operands: Vec<&[u8]> = operands.iter().map(|operand| operand.data("callback").bytes()).collect();
+    let mut buffers: Vec<Buffer> = types.iter().map(|ty| Buffer::zeroed(ty.bytes()).or_raise()).collect();
+    routine(&operands, &mut buffers.iter_mut().filter_map(Buffer::bytes_mut).collect::<Vec<_>>()).or_raise();
+    types.iter().zip(buffers).map(|(ty, buffer)| Array::from_buffer(ty.clone(), buffer)).collect()
 }
 
 /// Applies a primitive that leaves the bytes as they are.
 fn view(primitive: &Primitive, operands: &[&Array]) -> Arrays {
     let buffer = operands[0].buffer().expect("only data is run").clone();
-    smallvec![Array::from_buffer(result_type(primitive, operands[0]), buffer)]
+    smallvec![Array::from_buffer(check_types(primitive, operands).remove(0), buffer)]
 }
 
 /// Slices with the starts as an operand, so that a loop over batches compiles once.
 fn slice(primitive: &Primitive, spans: &[Span], x: &Array) -> Arrays {
-    let result = result_type(primitive, x);
+    let result = check_types(primitive, &[x]).remove(0);
     if result.size() == x.size() {
         return view(primitive, &[x]);
     }

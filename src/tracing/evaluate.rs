@@ -3,10 +3,19 @@
 use smallvec::SmallVec;
 
 use super::{Array, at, bind_many};
-use crate::ir::{Program, Type};
+use crate::ir::{Primitive, Program};
 
 /// Binds each equation of `program` again, on behalf of the line that made it.
 pub(crate) fn evaluate(program: &Program, arguments: &[Array]) -> Vec<Array> {
+    evaluate_with(program, arguments, |primitive, operands| bind_many(primitive.clone(), operands))
+}
+
+/// Like [`evaluate`], with `apply` in place of binding.
+pub(super) fn evaluate_with(
+    program: &Program,
+    arguments: &[Array],
+    apply: impl Fn(&Primitive, &[&Array]) -> Vec<Array>,
+) -> Vec<Array> {
     assert_eq!(arguments.len(), program.inputs().len(), "a program gets an argument for each input");
     let mut uses = vec![0_u32; program.var_count()];
     for var in program.equations().iter().flat_map(|equation| &equation.operands).chain(program.outputs()) {
@@ -19,7 +28,7 @@ pub(crate) fn evaluate(program: &Program, arguments: &[Array]) -> Vec<Array> {
     for equation in program.equations() {
         let operands: SmallVec<[&Array; 4]> =
             equation.operands.iter().map(|var| values[var.index()].as_ref().expect("defined before use")).collect();
-        let results = at(equation.source, || bind_many(equation.primitive.clone(), &operands));
+        let results = at(equation.source, || apply(&equation.primitive, &operands));
         drop(operands);
         for (var, result) in equation.results.iter().zip(results) {
             values[var.index()] = Some(result);
@@ -33,16 +42,4 @@ pub(crate) fn evaluate(program: &Program, arguments: &[Array]) -> Vec<Array> {
         }
     }
     program.outputs().iter().map(|var| values[var.index()].clone().expect("outputs are defined")).collect()
-}
-
-pub(crate) fn input_types(program: &Program) -> Vec<Type> {
-    program.inputs().iter().map(|&var| program[var].clone()).collect()
-}
-
-pub(crate) fn output_types(program: &Program) -> Vec<Type> {
-    program.outputs().iter().map(|&var| program[var].clone()).collect()
-}
-
-pub(crate) fn types_of<'a>(arrays: impl IntoIterator<Item = &'a Array>) -> Vec<Type> {
-    arrays.into_iter().map(|array| array.ty().clone()).collect()
 }

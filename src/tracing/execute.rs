@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::nan_checks::with_nan_checks;
 use super::{Array, derived, output_types};
 use crate::compiler::{self, Executable};
 use crate::error::OrRaise;
@@ -39,13 +40,14 @@ pub fn compilations() -> usize {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
     pub simd: usize,
+    pub nan_checks: bool,
 }
 
 impl Target {
     #[inline]
     pub(crate) fn current() -> Target {
         let options = Options::current();
-        Target { simd: options.simd() }
+        Target { simd: options.simd(), nan_checks: options.nan_checks() }
     }
 }
 
@@ -60,7 +62,9 @@ impl Compiled {
     #[track_caller]
     pub(crate) fn new(program: &Program, donations: &[(usize, usize)]) -> Compiled {
         COMPILATIONS.set(COMPILATIONS.get() + 1);
-        let executable = compiler::compile(program, &Options::current(), donations).or_raise();
+        let options = Options::current();
+        let checked = options.nan_checks().then(|| with_nan_checks(program));
+        let executable = compiler::compile(checked.as_ref().unwrap_or(program), &options, donations).or_raise();
         Compiled { executable, outputs: output_types(program) }
     }
 

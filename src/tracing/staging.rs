@@ -32,6 +32,16 @@ pub(crate) fn stage_closed(name: &'static str, types: &[Type], f: impl FnOnce(&[
     program
 }
 
+/// Like [`stage`], but data of more than one element is captured too, so that the program does not change with it.
+#[track_caller]
+pub(crate) fn stage_body(
+    name: &'static str,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> Vec<Array>,
+) -> (Program, Vec<Array>) {
+    record(name, Extent::Operations, types, f)
+}
+
 /// Like [`stage`], but records only what depends on the arguments. The rest runs as it would outside, and those of
 /// its values that the program needs, data too, are captured.
 #[track_caller]
@@ -47,7 +57,15 @@ pub(crate) fn stage_dependent(
 #[derive(Clone, Copy, PartialEq)]
 enum Extent {
     Everything,
+    Operations,
     Dependent,
+}
+
+impl Extent {
+    /// Whether data of this type becomes a constant of the program, rather than being captured.
+    fn includes(self, data: &Type) -> bool {
+        self == Extent::Everything || (self == Extent::Operations && data.size() <= 1)
+    }
 }
 
 struct Staging {
@@ -75,7 +93,7 @@ fn record(
     let staging = Rc::new(Staging { extent, recording: RefCell::default() });
     let line = source();
     interpret(name, staging.clone(), |trace| {
-        if extent == Extent::Everything {
+        if extent != Extent::Dependent {
             trace.become_ambient();
         }
         let input = |ty: &Type| trace.tracer(ty.clone(), staging.recording.borrow_mut().builder.input(ty.clone()));
@@ -98,7 +116,7 @@ impl Staging {
         }
         let Recording { builder, captured, imported } = &mut *self.recording.borrow_mut();
         *imported.entry(array.address()).or_insert_with(|| match array.literal() {
-            Some(literal) if self.extent == Extent::Everything => {
+            Some(literal) if self.extent.includes(literal.ty()) => {
                 builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
             }
             _ => {

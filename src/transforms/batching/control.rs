@@ -4,12 +4,11 @@
 //! `Scan` with no carry) over the lanes, so that each runs only what it would run alone: the branch not taken gives no
 //! NaN, no error and no endless loop. The compiler runs such a map a vector of lanes at a time.
 
-use rustc_hash::FxHashSet;
-
+use super::custom::VmapRule;
 use super::interpreter::in_lanes;
 use super::lanes::{Lanes, broadcast, first_row, flags, merge_axes, move_axis, prepend, split_axis};
-use crate::ir::{CallKind, Equation, Primitive, Program, Type};
-use crate::tracing::{Array, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
+use crate::ir::{CallKind, Primitive, Program, Type};
+use crate::tracing::{Array, any_equation, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
 
 /// The most elements that a lane's value may have to count as one that lives in registers.
 const TINY: usize = 16;
@@ -69,6 +68,11 @@ fn spread(size: usize, operands: &[Lanes], batched: &[bool]) -> Vec<Array> {
 }
 
 pub(super) fn call(size: usize, body: &Program, kind: CallKind, operands: &[Lanes]) -> Vec<Lanes> {
+    if let CallKind::Custom(opaque) = &kind
+        && let Some(rule) = VmapRule::of(opaque)
+    {
+        return rule.apply(size, body, operands);
+    }
     let inputs = flags(operands);
     let (forced, kind) = match kind {
         CallKind::Jit | CallKind::Checkpoint => (Vec::new(), kind),
@@ -111,11 +115,10 @@ pub(super) fn scan(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec
     let fits_registers = || {
         !body.has_effects()
             && operands.iter().all(|operand| !operand.batched || is_tiny(&operand.ty()))
-            && !any_equation(body, &|program, equation| equation.results.iter().any(|&var| !is_tiny(&program[var])))
+            && !any_equation(body, |program, equation| equation.results.iter().any(|&var| !is_tiny(&program[var])))
     };
-    let may_part = || {
-        any_equation(body, &|_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }))
-    };
+    let may_part =
+        || any_equation(body, |_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }));
     let mapped = match size {
         0 => None,
         _ if carries == 0 && may_part() => Some(map_of_map(size, &primitive, operands)),
@@ -181,21 +184,4 @@ pub(super) fn map_rows(length: usize, operands: &[Lanes], f: impl FnOnce(&[Array
 
 fn is_tiny(ty: &Type) -> bool {
     ty.size() <= TINY
-}
-
-/// Whether `test` holds of an equation at any depth of `program`.
-fn any_equation(program: &Program, test: &dyn Fn(&Program, &Equation) -> bool) -> bool {
-    let mut seen = FxHashSet::default();
-    let mut pending = vec![program];
-    while let Some(program) = pending.pop() {
-        for equation in program.equations() {
-            if test(program, equation) {
-                return true;
-            }
-            pending.extend(
-                equation.primitive.programs().into_iter().filter(|&nested| seen.insert(nested.equations().as_ptr())),
-            );
-        }
-    }
-    false
 }

@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use super::lanes::{Lanes, shifted};
 use super::{arrays, control, indexing, products};
-use crate::error::fail;
-use crate::ir::{Primitive, result_types};
-use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, interpret, resolve};
+use crate::ir::Primitive;
+use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, check_types, interpret, resolve};
 
 /// Maps `f` over axis 0, of length `size`, of the arguments that are `batched`. Every result gets that axis.
 #[track_caller]
@@ -52,8 +51,7 @@ fn unwrap(trace: Trace, array: &Array) -> Lanes {
 impl Interpreter for Batching {
     fn process(&self, trace: Trace, primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
         // Checked first, so that an error shows the types that the user sees.
-        let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
-        let types = result_types(&primitive, &types).unwrap_or_else(|error| fail(error.primitive, error.message));
+        let types = check_types(&primitive, operands);
         let operands: Vec<Lanes> = operands.iter().map(|operand| unwrap(trace, operand)).collect();
         let results = apply(self.size, primitive, &operands).into_iter().zip(types).map(|(mut result, ty)| {
             debug_assert!(result.ty().matches(&ty), "a rule gives {} in place of {ty}", result.ty());

@@ -5,9 +5,15 @@
 
 mod arrays;
 mod control;
+mod custom;
 mod indexing;
 mod interpreter;
 mod lanes;
+mod mapping;
 mod products;
+mod vmap;
 
+pub use custom::custom_vmap;
 pub(crate) use interpreter::vmap_flat;
+pub use mapping::{IntoMapping, MapAxis, Mapping, axes, by_path};
+pub use vmap::vmap;

@@ -1,1 +1,14 @@
-//! Control flow.
+//! Branches, loops and effects that are part of the traced program.
+//!
+//! Each traces its closures and binds one equation. The rules of those equations are with the transforms.
+
+mod body;
+mod branches;
+mod effects;
+mod loops;
+mod scan;
+
+pub use branches::{cond, switch};
+pub use effects::{callback, debug_print};
+pub use loops::{LoopBound, fori_loop, while_loop};
+pub use scan::{map, scan, scan_reverse, scan_steps};

@@ -1,0 +1,71 @@
+//! The pass behind [`Options::nan_checks`](crate::Options::nan_checks): a check after each op that computes floats.
+//!
+//! Checks keep program order, so the first to fail is at the op where the trouble starts. Any NaN that an op gives is an
+//! error. An infinity is one only if the op's operands are finite, since masks are made of infinities on purpose.
+
+use super::evaluate::evaluate_with;
+use super::{Array, bind, bind_many, derived, input_types, stage_closed};
+use crate::ir::{Binary, Comparison, Monoid, Primitive, Program, Unary};
+
+#[derive(PartialEq)]
+struct Checked;
+
+/// The same program, with the checks.
+pub(super) fn with_nan_checks(program: &Program) -> Program {
+    derived(program, Checked, || {
+        stage_closed("nan_checks", &input_types(program), |arguments| evaluate_with(program, arguments, checked))
+    })
+}
+
+fn checked(primitive: &Primitive, operands: &[&Array]) -> Vec<Array> {
+    use Primitive::*;
+    let mut primitive = primitive.clone();
+    match &mut primitive {
+        Call { body, .. } | Scan { body, .. } => *body = with_nan_checks(body),
+        Cond(branches) => branches.iter_mut().for_each(|branch| *branch = with_nan_checks(branch)),
+        While { condition, body } => (*condition, *body) = (with_nan_checks(condition), with_nan_checks(body)),
+        _ => {}
+    }
+    let results = bind_many(primitive.clone(), operands);
+    if computes(&primitive) {
+        results.iter().filter(|y| y.dtype().is_inexact()).for_each(|y| check(&primitive, operands, y));
+    }
+    results
+}
+
+/// Whether a primitive makes new numbers, rather than moving or choosing among old ones.
+fn computes(primitive: &Primitive) -> bool {
+    use Primitive::*;
+    match primitive {
+        Reduce { monoid, .. } | Cumulative { monoid, .. } | Scatter { combine: Some(monoid), .. } => {
+            matches!(monoid, Monoid::Add | Monoid::Mul)
+        }
+        Unary(_) | Binary(_) | Convert { .. } | Dot(_) | Conv(_) | Fft { .. } | Linalg(_) | Callback { .. } => true,
+        _ => false,
+    }
+}
+
+fn check(primitive: &Primitive, operands: &[&Array], result: &Array) {
+    let binary = |binary, x: &Array, y: &Array| bind(Primitive::Binary(binary), &[x, y]);
+    let is_nan = |x: &Array| bind(Primitive::Compare(Comparison::Ne), &[x, x]);
+    let is_not_finite = |x: &Array| is_nan(&binary(Binary::Sub, x, x));
+
+    let mut overflowed = is_not_finite(result);
+    for operand in operands.iter().filter(|operand| operand.dtype().is_inexact()) {
+        let mut excuse = is_not_finite(operand);
+        if !primitive.is_elementwise() {
+            excuse = bind(Primitive::Reduce { monoid: Monoid::Or, axes: (0..excuse.ndim()).collect() }, &[&excuse]);
+        }
+        overflowed = binary(Binary::And, &overflowed, &bind(Primitive::Unary(Unary::Not), &[&excuse]));
+    }
+    let failed = binary(Binary::Or, &is_nan(result), &overflowed);
+
+    let mut message = format!("{}: gave {{}} in a result of type {}", primitive.name(), result.ty());
+    let mut details = vec![result.clone()];
+    if primitive.is_elementwise() {
+        message += &format!(", from {}", vec!["{}"; operands.len()].join(" and "));
+        let spread = |x: &Array| Primitive::Broadcast { shape: result.shape().into(), axes: (0..x.ndim()).collect() };
+        details.extend(operands.iter().map(|operand| bind(spread(operand), &[operand])));
+    }
+    bind_many(Primitive::Check(message.into()), &[&failed].into_iter().chain(&details).collect::<Vec<_>>());
+}

@@ -1,0 +1,169 @@
+//! A jitted function: its cache of traced versions, and how they are called.
+
+use std::sync::{Arc, OnceLock};
+
+use super::JitStats;
+use crate::Tree;
+use crate::error::OrRaise;
+use crate::function::FlatFn;
+use crate::ir::{CallKind, Primitive, Program, Source, Type};
+use crate::tracing::{
+    Array, Arrays, Cache, Compiled, Target, aliases, at, bind_many, is_staging, source, stage, types_of,
+};
+use crate::transforms::argument_name;
+use crate::tree::{Flat, Structure};
+
+pub(super) struct Jitted<'a> {
+    name: &'static str,
+    /// The line that built it, which its errors name.
+    source: Source,
+    f: Box<FlatFn<'a>>,
+    versions: Cache<Version, 128>,
+    stats: Option<JitStats>,
+}
+
+/// The function as traced for one kind of arguments.
+pub(super) struct Version {
+    arguments: Structure,
+    types: Vec<Type>,
+    target: Target,
+    /// It takes the arguments' leaves, then `captured`.
+    program: Program,
+    captured: Vec<Array>,
+    pub output: Structure,
+    /// The leaves of mutable state that are overwritten by the output at the same position, each with the array that
+    /// stands in the state meanwhile.
+    donated: Vec<(usize, Array)>,
+    /// Absent until the function is called outside all transforms.
+    compiled: OnceLock<Arc<Compiled>>,
+}
+
+impl<'a> Jitted<'a> {
+    #[track_caller]
+    pub fn new(name: &'static str, f: Box<FlatFn<'a>>, stats: Option<JitStats>) -> Jitted<'a> {
+        Jitted { name, source: source(), f, versions: Cache::new(), stats }
+    }
+
+    /// The version for these arguments, whose first `state` leaves are mutable.
+    pub fn version(&self, arguments: &Flat<'_>, state: usize) -> Arc<Version> {
+        let target = Target::current();
+        let found = self.versions.find(|version| {
+            version.target == target
+                && arguments.has_structure(&version.arguments)
+                && version.types.iter().zip(&arguments.leaves).all(|(ty, leaf)| ty == leaf.ty())
+                && version.captured.iter().all(Array::is_usable)
+        });
+        found.unwrap_or_else(|| at(self.source, || self.trace(arguments, state, target)))
+    }
+
+    #[cold]
+    fn trace(&self, arguments: &Flat<'_>, state: usize, target: Target) -> Arc<Version> {
+        let (structure, types) = (arguments.structure(), types_of(arguments.leaves.iter().copied()));
+        let (program, captured, output) = stage_function(self.name, &*self.f, &structure, &types);
+        let donated = (0..state.min(program.outputs().len()))
+            .filter(|&leaf| program[program.outputs()[leaf]].matches(&types[leaf]))
+            .map(|leaf| (leaf, Array::lost(types[leaf].clone())))
+            .collect();
+        let compiled = OnceLock::new();
+        let version = Version { arguments: structure, types, target, program, captured, output, donated, compiled };
+        if let Some(stats) = &self.stats {
+            let previous = self.versions.find(|_| true);
+            stats.record_miss(previous.map_or_else(|| "it was the first call".into(), |old| version.change_from(&old)));
+        }
+        // Under aliases the program holds what its captures stood for this time only.
+        if aliases().is_empty() { self.versions.insert(Arc::new(version)) } else { Arc::new(version) }
+    }
+
+    pub fn call(&self, version: &Version, leaves: &[&Array]) -> Arrays {
+        at(self.source, || {
+            if version.runs_directly(leaves) {
+                return self.compiled(version).run(leaves.iter().copied());
+            }
+            version.bind(leaves)
+        })
+    }
+
+    /// Calls a function of mutable state. The caller must rebuild the state from the first results.
+    pub fn call_mut(&self, state: &mut impl Tree, rest: &Flat<'_>) -> (Arc<Version>, Arrays) {
+        at(self.source, || {
+            let arguments = rest.with_first(state);
+            let version = self.version(&arguments, arguments.argument(0).len());
+            if !version.runs_directly(&arguments.leaves) {
+                let results = version.bind(&arguments.leaves);
+                return (version, results);
+            }
+            let compiled = self.compiled(&version);
+            let inputs = arguments.leaves.iter().map(|leaf| leaf.data(self.name).clone()).collect();
+            drop(arguments);
+
+            // With the state's own references gone, a buffer that nothing else shares is free to be overwritten.
+            let (mut donated, mut position) = (version.donated.iter().peekable(), 0);
+            state.for_each_leaf_mut(&mut |leaf| {
+                if let Some((_, lost)) = donated.next_if(|(donated, _)| *donated == position) {
+                    *leaf = lost.clone();
+                }
+                position += 1;
+            });
+            let results = compiled.wrap(compiled.executable.run_donating(inputs).or_raise());
+            (version, results)
+        })
+    }
+
+    fn compiled<'v>(&self, version: &'v Version) -> &'v Compiled {
+        version.compiled.get().unwrap_or_else(|| {
+            // Compiled outside `get_or_init`, which would block other threads.
+            let compiled = match version.donated.iter().map(|&(leaf, _)| (leaf, leaf)).collect::<Vec<_>>() {
+                donations if donations.is_empty() => Compiled::cached(&version.program),
+                donations => Arc::new(Compiled::new(&version.program, &donations)),
+            };
+            if let Some(stats) = &self.stats {
+                stats.record_report(compiled.executable.report());
+            }
+            version.compiled.get_or_init(|| compiled)
+        })
+    }
+}
+
+impl Version {
+    /// Whether no transform has to see the call.
+    fn runs_directly(&self, leaves: &[&Array]) -> bool {
+        self.captured.is_empty() && !is_staging() && !leaves.iter().any(|leaf| leaf.is_tracer())
+    }
+
+    fn bind(&self, leaves: &[&Array]) -> Arrays {
+        let operands: Vec<&Array> = leaves.iter().copied().chain(&self.captured).collect();
+        bind_many(Primitive::Call { body: self.program.clone(), kind: CallKind::Jit }, &operands).into()
+    }
+
+    /// Why `old` could not serve the call that this version was traced for.
+    fn change_from(&self, old: &Version) -> String {
+        if let Some(difference) = self.arguments.difference(&old.arguments) {
+            return format!("the arguments' structure changed: {difference}");
+        }
+        if let Some((leaf, (new, old))) = self.types.iter().zip(&old.types).enumerate().find(|(_, (a, b))| a != b) {
+            let note = if new.matches(old) { " (`~` marks the weak type of a Rust scalar)" } else { "" };
+            return format!("{} is {new:#}, and was {old:#}{note}", argument_name(&self.arguments, leaf));
+        }
+        match (self.target, old.target) {
+            (new, old) if new.simd != old.simd => format!("the vector width is {}, and was {}", new.simd, old.simd),
+            (new, old) if new != old => "NaN checks were switched".into(),
+            _ => "it captured a tracer of a transform that has ended".into(),
+        }
+    }
+}
+
+/// Stages a function of trees, giving also its output's structure.
+pub(super) fn stage_function(
+    name: &'static str,
+    f: &FlatFn<'_>,
+    arguments: &Structure,
+    types: &[Type],
+) -> (Program, Vec<Array>, Structure) {
+    let mut output = None;
+    let (program, captured) = stage(name, types, |leaves| {
+        let (results, structure) = f(arguments, leaves);
+        output = Some(structure);
+        results
+    });
+    (program, captured, output.expect("staging calls the function"))
+}
