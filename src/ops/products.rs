@@ -1,9 +1,7 @@
 //! Matrix products and their kin.
 
-use std::borrow::Cow;
-
 use super::arguments::{Int, Ints};
-use super::promotion::{Domain, Value, broadcast_shape, common_shape};
+use super::promotion::{Domain, Operand, Value, broadcast_shape, common_shape};
 use crate::DType::{Bool, I32};
 use crate::error::fail;
 use crate::ir::{Axes, Contraction, Primitive, Shape};
@@ -24,8 +22,7 @@ pub(super) fn contract(op: &str, x: &Array, y: &Array, contraction: Contraction)
     if kind.dtype == Bool {
         return contract(op, &x.astype(I32), &y.astype(I32), contraction).astype(Bool);
     }
-    let [x, y]: [Cow<Array>; 2] = [a.to(op, kind), b.to(op, kind)];
-    bind(Primitive::Dot(Box::new(contraction)), &[&x, &y])
+    bind(Primitive::Dot(Box::new(contraction)), &[&a.to(op, kind), &b.to(op, kind)])
 }
 
 /// Sums over one axis of each operand.
@@ -70,6 +67,12 @@ impl Array {
         let x = Labelled { array: self.reshaped(x_shape), labels: x_labels };
         let y = Labelled { array: other.reshaped(y_shape), labels: y_labels };
         x.times(op, &y, |label| label != inner).ordered(&(0..rank).collect::<Axes>())
+    }
+
+    /// `alpha * a.matmul(b) + beta * self`.
+    #[track_caller]
+    pub fn addmm(&self, a: &Array, b: &Array, alpha: impl Operand, beta: impl Operand) -> Array {
+        a.matmul(b) * alpha + self * beta
     }
 
     /// NumPy's `dot`: sums over this array's last axis and the other's last but one. Scalars just multiply.

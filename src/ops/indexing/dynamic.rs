@@ -56,8 +56,13 @@ impl Array {
 
     #[track_caller]
     fn read_block(&self, op: &str, starts: &[Value], shape: Shape) -> Array {
-        let starts = self.place(op, starts, &shape);
-        bind(Primitive::DynamicSlice(shape), &[self].into_iter().chain(&starts).collect::<SmallVec<[_; 6]>>())
+        self.block_at(&self.place(op, starts, &shape), shape)
+    }
+
+    /// Reads a block, at starts that need no wrapping.
+    #[track_caller]
+    pub(super) fn block_at(&self, starts: &[Array], shape: Shape) -> Array {
+        bind(Primitive::DynamicSlice(shape), &[self].into_iter().chain(starts).collect::<SmallVec<[_; 6]>>())
     }
 
     #[track_caller]

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Axes, Monoid, Primitive};
+use crate::ir::{Axes, Monoid, Primitive, Scalar};
+use crate::ops::creation::{index_dtype, ones};
+use crate::ops::promotion::integer_range;
 use crate::tracing::{Array, bind};
 
 impl Array {
@@ -23,15 +25,26 @@ impl Array {
     /// Adds 1 to this vector at each of `index` that is in range.
     #[track_caller]
     pub(in crate::ops) fn tally(&self, index: &Array) -> Array {
-        let ones = crate::ops::ones(index.shape(), self.dtype());
+        let ones = ones(index.shape(), self.dtype());
         self.scatter(Axes::from_elem(0, 1), std::slice::from_ref(index), &ones, Some(Monoid::Add))
     }
+}
+
+/// The most indices that are cheaper to look at here than to test with more ops.
+const FEW_INDICES: usize = 64;
+
+/// Whether the indices are few, already known, and all in `0..size`.
+pub(super) fn is_plainly_within(index: &Array, size: usize) -> bool {
+    let dtype = index.dtype();
+    let within = |bytes| matches!(Scalar::read(dtype, bytes), Scalar::Int(i) if (0..size as i128).contains(&i));
+    index.size() <= FEW_INDICES
+        && index.buffer().is_some_and(|data| data.bytes().chunks_exact(dtype.size()).all(within))
 }
 
 /// Signed indices with `size` added to the negative ones. Unsigned ones are left alone.
 #[track_caller]
 pub(super) fn wrapped(index: &Array, size: usize) -> Array {
-    if index.dtype().is_unsigned() {
+    if index.dtype().is_unsigned() || is_plainly_within(index, size) {
         return index.clone();
     }
     let index = able_to_hold(index, size);
@@ -41,8 +54,8 @@ pub(super) fn wrapped(index: &Array, size: usize) -> Array {
 /// Indices in a type in which `size` is a value too.
 #[track_caller]
 pub(super) fn able_to_hold(index: &Array, size: usize) -> Array {
-    if crate::ops::promotion::integer_range(index.dtype()).contains(&(size as i128)) {
+    if integer_range(index.dtype()).contains(&(size as i128)) {
         return index.clone();
     }
-    index.astype(crate::ops::creation::index_dtype(size))
+    index.astype(index_dtype(size))
 }

@@ -1,0 +1,6 @@
+//! Random numbers from explicit keys, equal bit for bit to those of `jax.random`.
+
+mod distributions;
+mod key;
+
+pub use key::Key;
