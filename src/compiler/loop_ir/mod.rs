@@ -10,6 +10,8 @@ mod display;
 mod verify;
 
 pub(crate) use builder::Builder;
+#[cfg(test)]
+pub(crate) use builder::fold;
 use smallvec::SmallVec;
 
 /// A value of one function.

@@ -130,6 +130,17 @@ impl Builder {
         results
     }
 
+    /// Builds a pure function of `operands` as far out as they allow, with any loops and branches that it has.
+    pub fn hoisted<R>(&mut self, operands: &[Value], build: impl FnOnce(&mut Builder) -> R) -> R {
+        let depth =
+            operands.iter().map(|&operand| self.depth_of(operand)).fold(self.frames[self.depth()].floor, usize::max);
+        let (inner, fence_depth) = (self.frames.split_off(depth + 1), self.fence.depth);
+        let result = build(self);
+        self.frames.extend(inner);
+        self.fence.depth = fence_depth;
+        result
+    }
+
     /// Whether a loop with these bounds makes a pass, if that is known.
     fn runs(&self, start: Value, end: Value) -> Option<bool> {
         Some((self.as_constant(start)? as i64) < self.as_constant(end)? as i64)

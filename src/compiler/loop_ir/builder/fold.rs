@@ -25,7 +25,7 @@ pub(super) fn exact_reciprocal(kind: Kind, bits: u64) -> Option<u64> {
     exact.then(|| float_bits(kind, 1.0 / value))
 }
 
-pub(super) fn unary(op: Unary, kind: Kind, x: u64) -> u64 {
+pub(crate) fn unary(op: Unary, kind: Kind, x: u64) -> u64 {
     let sign = 1 << (8 * kind.size() - 1);
     let function = match op {
         Unary::Not => return !x,
@@ -41,7 +41,7 @@ pub(super) fn unary(op: Unary, kind: Kind, x: u64) -> u64 {
 }
 
 /// A division by zero gives 0 rather than a panic: it may stand in a branch that never runs.
-pub(super) fn binary(op: Binary, kind: Kind, x: u64, y: u64) -> u64 {
+pub(crate) fn binary(op: Binary, kind: Kind, x: u64, y: u64) -> u64 {
     let arithmetic = |function: fn(f64, f64) -> f64| float_bits(kind, function(float(kind, x), float(kind, y)));
     let first_if = |op, left, right| if compare(op, kind, left, right) != 0 { x } else { y };
     match op {
@@ -67,7 +67,7 @@ pub(super) fn binary(op: Binary, kind: Kind, x: u64, y: u64) -> u64 {
     }
 }
 
-pub(super) fn mul_add(kind: Kind, x: u64, y: u64, z: u64) -> u64 {
+pub(crate) fn mul_add(kind: Kind, x: u64, y: u64, z: u64) -> u64 {
     if kind == Kind::F32 {
         let [x, y, z] = [x, y, z].map(|bits| f32::from_bits(bits as u32));
         x.mul_add(y, z).to_bits().into()
@@ -76,7 +76,7 @@ pub(super) fn mul_add(kind: Kind, x: u64, y: u64, z: u64) -> u64 {
     }
 }
 
-pub(super) fn compare(op: Comparison, kind: Kind, x: u64, y: u64) -> u64 {
+pub(crate) fn compare(op: Comparison, kind: Kind, x: u64, y: u64) -> u64 {
     use std::cmp::Ordering::{Equal, Less};
     let order = if kind.is_float() {
         float(kind, x).partial_cmp(&float(kind, y))
@@ -94,7 +94,7 @@ pub(super) fn compare(op: Comparison, kind: Kind, x: u64, y: u64) -> u64 {
     })
 }
 
-pub(super) fn convert(from: Kind, to: Kind, x: u64) -> u64 {
+pub(crate) fn convert(from: Kind, to: Kind, x: u64) -> u64 {
     match (from.is_float(), to) {
         (true, Kind::F32 | Kind::F64) => float_bits(to, float(from, x)),
         (true, _) => float(from, x) as i64 as u64,

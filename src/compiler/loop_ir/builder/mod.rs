@@ -5,7 +5,7 @@
 
 mod control;
 mod dead_code;
-mod fold;
+pub(crate) mod fold;
 mod kinds;
 mod operations;
 #[cfg(test)]
