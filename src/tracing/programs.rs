@@ -34,7 +34,7 @@ pub(crate) fn any_equation(program: &Program, test: impl Fn(&Program, &Equation)
                 return true;
             }
             let nested = equation.primitive.programs();
-            pending.extend(nested.into_iter().filter(|nested| seen.insert(nested.equations().as_ptr())));
+            pending.extend(nested.into_iter().filter(|nested| seen.insert(nested.address())));
         }
     }
     false

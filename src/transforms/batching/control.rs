@@ -7,7 +7,7 @@
 use super::custom::VmapRule;
 use super::interpreter::in_lanes;
 use super::lanes::{Lanes, broadcast, first_row, flags, merge_axes, move_axis, prepend, split_axis};
-use crate::ir::{CallKind, Primitive, Program, Type};
+use crate::ir::{CallKind, Equation, Primitive, Program, Type};
 use crate::tracing::{Array, any_equation, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
 
 /// The most elements that a lane's value may have to count as one that lives in registers.
@@ -112,17 +112,10 @@ pub(super) fn scan(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec
     let Batched { program, outputs } = batch_loop(body, size, &mut inputs, constants, carries);
 
     let only_carries = operands.len() == constants + carries && outputs.len() == carries;
-    let fits_registers = || {
-        !body.has_effects()
-            && operands.iter().all(|operand| !operand.batched || is_tiny(&operand.ty()))
-            && !any_equation(body, |program, equation| equation.results.iter().any(|&var| !is_tiny(&program[var])))
-    };
-    let may_part =
-        || any_equation(body, |_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }));
     let mapped = match size {
         0 => None,
-        _ if carries == 0 && may_part() => Some(map_of_map(size, &primitive, operands)),
-        _ if only_carries && fits_registers() => Some(lane_by_lane(size, primitive.clone(), operands)),
+        _ if carries == 0 && may_part(body) => Some(map_of_map(size, &primitive, operands)),
+        _ if only_carries && fits_registers(body, operands) => Some(lane_by_lane(size, primitive.clone(), operands)),
         _ => None,
     };
     if let Some(results) = mapped {
@@ -140,6 +133,22 @@ pub(super) fn scan(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec
     let operands = swap(spread(size, operands, &inputs), &inputs, constants + carries);
     let results = bind_all(Primitive::Scan { body: program, length, constants, carries, reverse }, &operands);
     Lanes::zip(swap(results, &outputs, carries), &outputs)
+}
+
+/// Whether lanes could take different paths through a program.
+fn may_part(program: &Program) -> bool {
+    any_equation(program, |_, equation| matches!(equation.primitive, Primitive::Cond(_) | Primitive::While { .. }))
+}
+
+/// Whether a loop is best run whole for one vector of lanes after another, with no pass over memory in each step.
+fn fits_registers(body: &Program, operands: &[Lanes]) -> bool {
+    let wants_all_lanes = |program: &Program, equation: &Equation| {
+        matches!(&equation.primitive, Primitive::Call { kind: CallKind::Custom(rule), .. } if VmapRule::of(rule).is_some())
+            || equation.results.iter().any(|&var| !is_tiny(&program[var]))
+    };
+    !body.has_effects()
+        && operands.iter().all(|operand| !operand.batched || is_tiny(&operand.ty()))
+        && !any_equation(body, wants_all_lanes)
 }
 
 /// Batches a map as one map over both axes, unless that would repeat a large operand.

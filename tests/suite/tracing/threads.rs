@@ -1,0 +1,110 @@
+//! Threads and panics.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::thread;
+
+use rayon::prelude::*;
+use tracelift::prelude::*;
+
+use super::{failure, floats};
+
+/// Panics without printing.
+fn explode(_: &Array) -> Array {
+    resume_unwind(Box::new("boom"))
+}
+
+#[test]
+fn the_state_is_clean_after_a_panic() {
+    let x = array([1.0, 2.0]);
+    let calling_back = |x: &Array| callback(explode, x, x);
+    let attempts: [&dyn Fn() -> Array; 5] = [
+        &|| jit(explode)(&x),
+        &|| jit(vmap(jit(explode), 0))(&x),
+        &|| fori_loop(0, 2, |_, x| cond(&array(true), || explode(x), || x.clone()), &x),
+        &|| calling_back(&x),
+        &|| fori_loop(0, 2, |_, x| calling_back(x), &x),
+    ];
+    for attempt in attempts {
+        assert!(catch_unwind(AssertUnwindSafe(attempt)).is_err());
+        assert_eq!(floats(&(&x + 1)), [2.0, 3.0]);
+        assert_eq!(floats(&jit(vmap(|x: &Array| x * 2, 0))(&x)), [2.0, 4.0]);
+    }
+}
+
+#[test]
+fn a_trace_goes_on_after_an_error_inside_it_is_caught() {
+    let f = jit(|x: &Array| catch(|| jit(|x: &Array| x.matmul(&ones([3], F64)))(x)).unwrap_or_else(|_| x * 2));
+    assert_eq!(floats(&f(&array([1.0, 2.0]))), [2.0, 4.0]);
+}
+
+/// Calls a shared function on one of several shapes, and traces a function of its own around it.
+fn work(shared: &(impl Fn(&Array) -> Array + Sync), task: usize) {
+    let (size, k) = (1 + task % 3, task as f64);
+    assert_eq!(shared(&full([size], k, F64)).item::<f64>(), 2.0 * k * size as f64);
+    assert_eq!(floats(&jit(vmap(|x: &Array| shared(x) + k, 0))(&ones([2, size], F64))), [2.0 * size as f64 + k; 2]);
+}
+
+#[test]
+fn threads_share_a_function_and_trace_at_once() {
+    let shared = jit(|x: &Array| (x * 2).sum(0));
+    thread::scope(|scope| {
+        for thread in 0..8 {
+            let shared = &shared;
+            scope.spawn(move || (0..3).for_each(|task| work(shared, thread + task)));
+        }
+    });
+}
+
+#[test]
+fn the_tasks_of_a_rayon_pool_stay_out_of_each_others_traces() {
+    let (shared, large) = (jit(|x: &Array| (x * 2).sum(0)), ones([1 << 17], F32));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    pool.install(|| {
+        (0..8).into_par_iter().for_each(|task| {
+            work(&shared, task);
+            // Work large enough for several threads, run while this task has a trace open.
+            let scaled = vmap(|x: &Array| x * shared(&large), 0)(&array([1.0_f32]));
+            assert_eq!(floats(&scaled), [f64::from(1 << 18)]);
+        });
+    });
+}
+
+#[test]
+fn a_tracer_on_another_thread_is_an_error() {
+    let f = |x: &Array| {
+        // The other thread has a trace of its own at the same level.
+        let attempt = || failure(|| vmap(|y: &Array| x * y, 0)(&array([1.0, 2.0]))).0;
+        let message = thread::scope(|scope| scope.spawn(attempt).join().unwrap());
+        assert!(message.contains("which ran on another thread"), "{message}");
+    };
+    vmap(f, 0)(&array([1.0, 2.0]));
+    jit(f)(&array(1.0));
+}
+
+#[test]
+fn endless_nesting_is_an_error_on_a_small_stack() {
+    fn recurse(x: &Array) -> Array {
+        cond(&x.greater(0), || jit(recurse)(&(x - 1)), || x.clone())
+    }
+    let attempt = || catch(|| recurse(&array(3))).unwrap_err().to_string();
+    let message = thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap();
+    assert!(message.contains("nest more than"), "{message}");
+}
+
+#[test]
+fn deeply_nested_loops_fit_a_small_stack() {
+    fn nest(depth: usize, x: &Array) -> Array {
+        if depth == 0 { x + 1 } else { scan(|x, _| (nest(depth - 1, x), ()), x, &zeros([1], F32)).0 }
+    }
+    let attempt = || floats(&vmap(|x: &Array| nest(30, x), 0)(&array([1.0, 2.0])));
+    assert_eq!(thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap(), [2.0, 3.0]);
+}
+
+#[test]
+fn deeply_nested_maps_fit_a_small_stack() {
+    let attempt = || {
+        let innermost = jit(|x: &Array| x + 1);
+        floats(&(0..40).fold(innermost, |f, _| vmap(f, 0))(&ones(vec![1; 40], F64)))
+    };
+    assert_eq!(thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap(), [2.0]);
+}
