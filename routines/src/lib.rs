@@ -1,0 +1,10 @@
+//! The matrix factorisations and Fourier transforms that [tracelift](https://docs.rs/tracelift)'s programs call.
+//!
+//! This crate is an implementation detail of `tracelift`. `faer` and `rustfft` are generic and slow to instantiate, so
+//! that is done here, once, behind interfaces that take bytes. It depends on no other part of the workspace, and is
+//! therefore not rebuilt when they change. Everything runs on the caller's thread.
+
+#[cfg(feature = "fft")]
+pub mod fourier;
+#[cfg(feature = "linalg")]
+pub mod matrices;
