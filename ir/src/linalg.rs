@@ -2,47 +2,149 @@
 
 use smallvec::smallvec;
 
-use crate::rules::{Rule, ensure, exactly};
-use crate::{Type, Types};
+use crate::rules::{Rule, ensure, exactly, same_dtype};
+use crate::{DType, Shape, Type, Types};
 
-/// A matrix factorisation or solve.
+/// A matrix factorisation or solve, on `f32`, `f64`, `c64` or `c128`. Its results are never weak.
+///
+/// Below, `a` is `[m, n]` after the batch axes, or `[n, n]` where it must be square, and `k` is the smaller of `m` and
+/// `n`. No value is refused: a singular, indefinite or non-finite matrix gives infinities or NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "each variant's text describes its fields")]
 pub enum Linalg {
-    /// `(a)`: the lower Cholesky factor, from the lower triangle of `a`.
+    /// `(a)`: the lower Cholesky factor, from the lower triangle of `a`. Above the diagonal it is 0, and the rest is
+    /// NaN unless the matrix is positive definite.
     Cholesky,
+    /// `(a)`: `lu`, `pivots` and `rows`, by partial pivoting. `lu` holds `u`, and below the diagonal the unit triangle
+    /// `l`. Step `i` swaps rows `i` and `pivots[i]`, an `i32[k]`; row `i` of `l u` is row `rows[i]`, an `i32[m]`, of
+    /// `a`. A column with no pivot but 0 is left as it is.
+    Lu,
+    /// `(a)`: the `i32[n]` orders that complete pivoting gives to the rows and to the columns, which put what is
+    /// singular last, and the sign, 1 or -1, that this reordering gives to the determinant.
+    CompletePivots,
+    /// `(a)`: the determinant.
+    Det,
+    /// `(a)`: the determinant's sign, or 0, and the real logarithm of its absolute value.
+    LogDet,
+    /// `(a, b)`: the matrix `x` with `a x = b`.
+    Solve,
+    /// `(a, lu, rows, b)`: the matrix `x` with `a x = b`, or `aᵀ x = b`, given the results of `Lu` for `a`. The value
+    /// comes from those results alone, and the derivative from `a` and `b` alone. `rows` is clamped into range.
+    LuSolve { transpose: bool },
+    /// `(a, b)`: the matrix `x` with `t x = b`, or `tᵀ x = b`, where `t` is the lower or the upper triangle of `a`,
+    /// perhaps with ones for its diagonal.
+    TriangularSolve { lower: bool, transpose: bool, unit_diagonal: bool },
+    /// `(a)`: `q` with orthonormal columns and the upper triangular `r`. `q` is `[m, k]`, or `[m, m]` if `full`.
+    Qr { full: bool },
+    /// `(a)`: the real, ascending eigenvalues of the Hermitian matrix with the lower triangle of `a`; then, if
+    /// `vectors`, a matrix whose columns are the eigenvectors.
+    Eigh { vectors: bool },
+    /// `(a)`: the `k` real, descending singular values; then, if `vectors`, `u` and `vᴴ`. These are `[m, k]` and
+    /// `[k, n]`, or square if `full`.
+    Svd { vectors: bool, full: bool },
 }
+
+use Linalg::*;
 
 impl Linalg {
     /// The name in the text form and in messages.
     pub fn name(self) -> &'static str {
         match self {
-            Linalg::Cholesky => "cholesky",
+            Cholesky => "cholesky",
+            Lu => "lu",
+            CompletePivots => "complete_pivots",
+            Det => "det",
+            LogDet => "slogdet",
+            Solve => "solve",
+            LuSolve { .. } => "lu_solve",
+            TriangularSolve { .. } => "solve_triangular",
+            Qr { .. } => "qr",
+            Eigh { .. } => "eigh",
+            Svd { .. } => "svd",
         }
     }
 
     /// The options that are on, which the text form writes as in `name[first, second]`.
-    pub(crate) fn flags(self) -> Vec<&'static str> {
-        match self {
-            Linalg::Cholesky => vec![],
-        }
+    pub(crate) fn flags(mut self) -> Vec<&'static str> {
+        self.options().into_iter().filter(|(_, on)| **on).map(|(name, _)| name).collect()
     }
 
     /// The inverse of `name` and `flags`, given a test of whether an option is on.
-    pub(crate) fn from_text(name: &str, _flag: &mut dyn FnMut(&str) -> bool) -> Option<Linalg> {
-        match name {
-            "cholesky" => Some(Linalg::Cholesky),
-            _ => None,
+    pub(crate) fn from_text(name: &str, flag: &mut dyn FnMut(&str) -> bool) -> Option<Linalg> {
+        let plain = [
+            Cholesky,
+            Lu,
+            CompletePivots,
+            Det,
+            LogDet,
+            Solve,
+            LuSolve { transpose: false },
+            TriangularSolve { lower: false, transpose: false, unit_diagonal: false },
+            Qr { full: false },
+            Eigh { vectors: false },
+            Svd { vectors: false, full: false },
+        ];
+        let mut linalg = plain.into_iter().find(|linalg| linalg.name() == name)?;
+        linalg.options().into_iter().for_each(|(name, on)| *on = flag(name));
+        Some(linalg)
+    }
+
+    fn options(&mut self) -> Vec<(&'static str, &mut bool)> {
+        match self {
+            Cholesky | Lu | CompletePivots | Det | LogDet | Solve => vec![],
+            LuSolve { transpose } => vec![("transpose", transpose)],
+            TriangularSolve { lower, transpose, unit_diagonal } => {
+                vec![("lower", lower), ("transpose", transpose), ("unit_diagonal", unit_diagonal)]
+            }
+            Qr { full } => vec![("full", full)],
+            Eigh { vectors } => vec![("vectors", vectors)],
+            Svd { vectors, full } => vec![("vectors", vectors), ("full", full)],
         }
     }
 
     pub(crate) fn result_types(self, operands: &[&Type]) -> Rule<Types> {
-        match self {
-            Linalg::Cholesky => {
-                let [a] = exactly(operands)?;
-                ensure!(a.dtype.is_inexact(), "{a} is not a float or complex array. Cast it with `astype`");
-                ensure!(matches!(a.shape[..], [.., m, n] if m == n), "the last two axes of {a} are not a square");
-                Ok(smallvec![a.clone()])
-            }
+        let a = match self {
+            Solve | TriangularSolve { .. } => exactly::<2>(operands)?[0],
+            LuSolve { .. } => exactly::<4>(operands)?[0],
+            _ => exactly::<1>(operands)?[0],
+        };
+        let (dtype, real) = (a.dtype, a.dtype.real());
+        ensure!(matches!(real, DType::F32 | DType::F64), "it needs f32, f64, c64 or c128, but got {a}");
+        let [ref batch @ .., m, n] = a.shape[..] else {
+            return Err(format!("it needs a matrix, or a batch of them, but {a} has fewer than two axes"));
+        };
+        let may_be_oblong = matches!(self, Lu | Qr { .. } | Svd { .. });
+        ensure!(may_be_oblong || m == n, "it needs a square matrix, but the last two axes of {a} are {m} and {n}");
+        let of = |dtype, core: &[usize]| Type::new(dtype, &batch.iter().chain(core).copied().collect::<Shape>());
+        let k = m.min(n);
+
+        if let &[_, lu, rows, _] = operands {
+            let fits = lu.matches(a) && rows.matches(&of(DType::I32, &[n]));
+            ensure!(fits, "{lu} and {rows} are not the LU factors and the order of the rows of {a}");
         }
+        Ok(match self {
+            Cholesky => smallvec![of(dtype, &[n, n])],
+            Lu => smallvec![of(dtype, &[m, n]), of(DType::I32, &[k]), of(DType::I32, &[m])],
+            CompletePivots => smallvec![of(DType::I32, &[n]), of(DType::I32, &[n]), of(dtype, &[])],
+            Det => smallvec![of(dtype, &[])],
+            LogDet => smallvec![of(dtype, &[]), of(real, &[])],
+            Solve | LuSolve { .. } | TriangularSolve { .. } => {
+                let b = operands[operands.len() - 1];
+                same_dtype(a, b)?;
+                let fits = b.rank() == a.rank() && b.shape.starts_with(&a.shape[..a.rank() - 1]);
+                ensure!(fits, "the right-hand side {b} must have the shape of {a}, but for its last axis");
+                smallvec![Type::new(dtype, &b.shape)]
+            }
+            Qr { full } => {
+                let inner = if full { m } else { k };
+                smallvec![of(dtype, &[m, inner]), of(dtype, &[inner, n])]
+            }
+            Eigh { vectors: false } | Svd { vectors: false, .. } => smallvec![of(real, &[k])],
+            Eigh { vectors: true } => smallvec![of(real, &[n]), of(dtype, &[n, n])],
+            Svd { vectors: true, full } => {
+                let (left, right) = if full { (m, n) } else { (k, k) };
+                smallvec![of(real, &[k]), of(dtype, &[m, left]), of(dtype, &[right, n])]
+            }
+        })
     }
 }

@@ -84,8 +84,8 @@ pub enum Primitive {
     /// `(xs...)`: arrays of one shape, permuted alike along `axis` by a stable sort on the first `keys` of them. NaN is
     /// largest, and -0 equals +0.
     Sort { axis: usize, keys: usize, descending: bool },
-    /// `(x)`: an unnormalised discrete Fourier transform of the last axis, whose length in time is `length`.
-    Fft { kind: FftKind, length: usize },
+    /// `(x)`: an unnormalised discrete Fourier transform along an axis, whose length in time is `length`.
+    Fft { kind: FftKind, axis: usize, length: usize },
     /// A factorisation or solve on the last two axes. The others are batch axes, equal in all operands.
     Linalg(Linalg),
 

@@ -108,7 +108,7 @@ fn host(equation: &Equation, operands: &[Literal]) -> Result<Vec<Literal>, Error
             let routine = function.value.as_ref().and_then(|value| value.downcast_ref::<Routine>());
             routine.cloned().ok_or_else(|| Error::Compile(format!("the callback `{}` is absent", function.name)))?
         }
-        primitive => return Err(Error::Compile(format!("no routine for {}", primitive.name()))),
+        primitive => crate::runtime::library::routine(primitive, &types)?,
     };
     let types = result_types(&equation.primitive, &types)?;
     let mut buffers = types.iter().map(|ty| Buffer::zeroed(ty.bytes())).collect::<Result<Vec<_>, _>>()?;

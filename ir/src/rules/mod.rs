@@ -73,7 +73,7 @@ fn apply(primitive: &Primitive, operands: &[&Type]) -> Rule<Types> {
         Conv(geometry) => reduction::conv(geometry, exactly(operands)?),
 
         Sort { axis, keys, .. } => return movement::sort(*axis, *keys, operands),
-        Fft { kind, length } => reduction::fft(*kind, *length, only()?),
+        Fft { kind, axis, length } => reduction::fft(*kind, *axis, *length, only()?),
         Linalg(linalg) => return linalg.result_types(operands),
 
         Call { body, .. } => return control::call("the body", body, operands),

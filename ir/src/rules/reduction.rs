@@ -48,7 +48,8 @@ pub(super) fn conv(geometry: &[ConvAxis], [x, kernel]: [&Type; 2]) -> Rule {
     Ok(Type { dtype: x.dtype, shape, weak: x.weak && kernel.weak })
 }
 
-pub(super) fn fft(kind: FftKind, length: usize, x: &Type) -> Rule {
+pub(super) fn fft(kind: FftKind, axis: usize, length: usize, x: &Type) -> Rule {
+    distinct_axes(&[axis], x)?;
     ensure!(length >= 1, "a transform needs a length of at least 1, but got {x}");
     let bins = length / 2 + 1;
     let complex = if x.dtype == DType::F32 { DType::C64 } else { DType::C128 };
@@ -59,7 +60,7 @@ pub(super) fn fft(kind: FftKind, length: usize, x: &Type) -> Rule {
     };
     domain.check(x)?;
     let mut shape = x.shape.clone();
-    ensure!(shape.pop() == Some(before), "for a length of {length}, the last axis of {x} must have size {before}");
-    shape.push(after);
+    ensure!(shape[axis] == before, "for a length of {length}, axis {axis} of {x} must have size {before}");
+    shape[axis] = after;
     Ok(Type { dtype, shape, weak: x.weak })
 }

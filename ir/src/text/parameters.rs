@@ -51,7 +51,7 @@ impl Written {
             Sort { axis, keys, descending } => {
                 new.number("axis", *axis).number("keys", *keys).flags(descending.then_some("descending"))
             }
-            Fft { length, .. } => new.number("length", *length),
+            Fft { axis, length, .. } => new.number("axis", *axis).number("length", *length),
             Linalg(linalg) => new.flags(linalg.flags()),
             Scan { length, constants, carries, reverse, .. } => new
                 .number("length", *length)
@@ -213,7 +213,7 @@ impl<'a> Read<'a> {
             "print" => P::Print(self.text("message")?),
             "callback" => P::Callback { function: self.opaque()?, results: results.to_vec() },
             _ => match FftKind::from_name(name) {
-                Some(kind) => P::Fft { kind, length: self.number("length")? },
+                Some(kind) => P::Fft { kind, axis: self.number("axis")?, length: self.number("length")? },
                 None => (Unary::from_name(name).map(P::Unary))
                     .or_else(|| Binary::from_name(name).map(P::Binary))
                     .or_else(|| Comparison::from_name(name).map(P::Compare))

@@ -40,7 +40,7 @@ fn main(a: f32[2,3], b: i32[2], c: ~f64[], d: u32[4]) {
   ak: f32[1,1,2,3] = reshape a
   al: f32[1,1,1,2] = conv[low=(2), high=(3), stride=(2), dilation=(2)] ak, ak
   am: i32[2], an: bool[2] = sort[axis=0, keys=1, descending] ai, h
-  ao: c64[2,2] = rfft[length=3] a
+  ao: c64[2,2] = rfft[axis=1, length=3] a
   ap: f32[2,2] = cholesky ae
   aq: f32[3] = call e
     @f0

@@ -1,1 +1,37 @@
-//! Sorts, Fourier transforms and factorisations, which compiled code calls.
+//! The routines that compiled programs call for sorts, Fourier transforms and factorisations.
+//!
+//! Threads share out whole rows or matrices, or parts of a sort, whose result is unique. So no result depends on how
+//! many there are.
+
+#[cfg(feature = "fft")]
+mod fourier;
+#[cfg(feature = "linalg")]
+mod matrices;
+mod sharing;
+mod sort;
+
+use std::sync::Arc;
+
+use super::Routine;
+use crate::Error;
+use crate::ir::{Primitive, Type, result_types};
+
+/// The routine for a `Sort`, `Fft` or `Linalg` equation. Its operands and results must be aligned for their types.
+pub(crate) fn routine(primitive: &Primitive, operands: &[&Type]) -> Result<Routine, Error> {
+    let results = result_types(primitive, operands)?;
+    if results.iter().all(|ty| ty.size() == 0) {
+        return Ok(Arc::new(|_, _| Ok(())));
+    }
+    match *primitive {
+        Primitive::Sort { axis, keys, descending } => Ok(sort::routine(operands, axis, keys, descending)),
+        #[cfg(feature = "fft")]
+        Primitive::Fft { kind, axis, length } => Ok(fourier::routine(operands[0], kind, axis, length)),
+        #[cfg(feature = "linalg")]
+        Primitive::Linalg(linalg) => matrices::routine(linalg, operands),
+        _ => {
+            let feature = if matches!(primitive, Primitive::Fft { .. }) { "fft" } else { "linalg" };
+            let message = format!("for {} it needs tracelift's feature `{feature}`. Turn that on", operands[0]);
+            Err(Error::misuse(primitive.name(), message, None))
+        }
+    }
+}

@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use super::lanes::{Lanes, shifted};
+use super::lanes::{Lanes, flags, shifted};
 use super::{arrays, control, indexing, products};
 use crate::ir::Primitive;
 use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, check_types, interpret, resolve};
+use crate::transforms::library;
 
 /// Maps `f` over axis 0, of length `size`, of the arguments that are `batched`. Every result gets that axis.
 #[track_caller]
@@ -94,7 +95,8 @@ fn apply(size: usize, primitive: Primitive, operands: &[Lanes]) -> Vec<Lanes> {
         Conv(_) => products::conv(size, primitive, x, &operands[1]),
 
         Sort { .. } | Fft { .. } | Linalg(_) => {
-            return control::lane_by_lane(size, primitive, operands);
+            let values: Vec<&Array> = operands.iter().map(|operand| &operand.value).collect();
+            return library::batch(&primitive, &values, &flags(operands)).into_iter().map(Lanes::batched).collect();
         }
 
         Call { body, kind } => return control::call(size, &body, kind, operands),

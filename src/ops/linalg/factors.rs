@@ -1,0 +1,96 @@
+//! Factorisations.
+
+use super::Promoted;
+use crate::Array;
+use crate::ir::Linalg;
+use crate::ops::eye_offset;
+
+/// The lower triangular `l` with `l lᴴ = (a + aᴴ) / 2`. The upper factor is `l.mt().conj()`.
+///
+/// The triangle is NaN unless the matrix is positive definite.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let l = linalg::cholesky(&array([[4.0, 2.0], [2.0, 10.0]]));
+/// assert_eq!(l.to_vec::<f64>(), [2.0, 0.0, 1.0, 3.0]);
+/// ```
+#[track_caller]
+pub fn cholesky(a: &Array) -> Array {
+    let [factor] = Promoted::square("cholesky", a).symmetrised().apply(Linalg::Cholesky);
+    factor
+}
+
+/// `(rows, l, u)` by partial pivoting: row `i` of `l u` is row `rows[i]` of `a`.
+///
+/// For `a` of `[m, n]` and `k = min(m, n)`, `rows` is `i32[m]`, `l` is `[m, k]` and lower triangular with ones on its
+/// diagonal, and `u` is `[k, n]` and upper triangular.
+#[track_caller]
+pub fn lu(a: &Array) -> (Array, Array, Array) {
+    let [lu, _, rows] = Promoted::new("lu", a).apply(Linalg::Lu);
+    let [m, n] = a.matrix_size();
+    let k = m.min(n);
+    (rows, lu.slice_axis(-1, 0..k).tril(-1) + eye_offset(m, k, 0, lu.dtype()), lu.slice_axis(-2, 0..k).triu(0))
+}
+
+/// `(q, r)` with `q r = a`, where `q` has `min(m, n)` orthonormal columns and `r` is upper triangular.
+///
+/// It is differentiable where that many leading columns of `a` are independent.
+#[track_caller]
+pub fn qr(a: &Array) -> (Array, Array) {
+    Promoted::new("qr", a).apply(Linalg::Qr { full: false }).into()
+}
+
+/// As [`qr`], but `q` is square, and `r` has the shape of `a`.
+///
+/// The added columns of `q` are any basis of their span, so only what does not depend on the choice has a derivative.
+#[track_caller]
+pub fn qr_full(a: &Array) -> (Array, Array) {
+    Promoted::new("qr_full", a).apply(Linalg::Qr { full: true }).into()
+}
+
+/// The ascending eigenvalues of `(a + aᴴ) / 2`, and a matrix whose columns are orthonormal eigenvectors.
+///
+/// The vectors' signs are arbitrary, and their derivative is infinite where eigenvalues repeat.
+#[track_caller]
+pub fn eigh(a: &Array) -> (Array, Array) {
+    Promoted::square("eigh", a).symmetrised().apply(Linalg::Eigh { vectors: true }).into()
+}
+
+/// The eigenvalues of [`eigh`] alone.
+#[track_caller]
+pub fn eigvalsh(a: &Array) -> Array {
+    let [values] = Promoted::square("eigvalsh", a).symmetrised().apply(Linalg::Eigh { vectors: false });
+    values
+}
+
+/// The reduced singular value decomposition `(u, s, vh)`, with `a = u diag(s) vh` and `s` descending.
+///
+/// This is NumPy's `full_matrices=False`. The vectors' signs are arbitrary, and their derivative is infinite where
+/// singular values repeat.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let a = array([[0.0, 2.0], [3.0, 0.0], [0.0, 0.0]]);
+/// let (u, s, vh) = linalg::svd(&a);
+/// assert_eq!((u.shape(), s.shape(), vh.shape()), (&[3, 2][..], &[2][..], &[2, 2][..]));
+/// assert!(((u * s).matmul(&vh) - a).abs().max(..).item::<f64>() < 1e-14);
+/// ```
+#[track_caller]
+pub fn svd(a: &Array) -> (Array, Array, Array) {
+    let [s, u, vh] = Promoted::new("svd", a).apply(Linalg::Svd { vectors: true, full: false });
+    (u, s, vh)
+}
+
+/// As [`svd`], but `u` and `vh` are square. The added vectors are as those of [`qr_full`].
+#[track_caller]
+pub fn svd_full(a: &Array) -> (Array, Array, Array) {
+    let [s, u, vh] = Promoted::new("svd_full", a).apply(Linalg::Svd { vectors: true, full: true });
+    (u, s, vh)
+}
+
+/// The singular values of [`svd`] alone.
+#[track_caller]
+pub fn svdvals(a: &Array) -> Array {
+    let [values] = Promoted::new("svdvals", a).apply(Linalg::Svd { vectors: false, full: false });
+    values
+}

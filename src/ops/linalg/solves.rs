@@ -1,0 +1,158 @@
+//! Solves, inverses and powers.
+
+use super::{Promoted, Triangle, bind_linalg, order};
+use crate::DType::F32;
+use crate::error::fail;
+use crate::ir::{Linalg, Shape};
+use crate::ops::promotion::common_shape;
+use crate::ops::{Domain, Int, Value, eye};
+use crate::tracing::{Array, at_caller};
+
+/// The `x` with `a x = b`, by LU factors with partial pivoting, which derivatives use again.
+///
+/// `b` is one vector if its rank is 1, and otherwise matrices, whose batch axes broadcast against those of `a`.
+#[track_caller]
+pub fn solve(a: &Array, b: &Array) -> Array {
+    solve_by("solve", Linalg::Solve, a, b)
+}
+
+/// The `x` with `t x = b`, where `t` is one triangle of `a`. The other is not read. `b` is as for [`solve`].
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// use linalg::{Triangle, solve_triangular};
+///
+/// let (l, b) = (array([[2.0, 0.0], [1.0, 4.0]]), array([4.0, 8.0]));
+/// assert_eq!(solve_triangular(&l, &b, Triangle::Lower).to_vec::<f64>(), [2.0, 1.5]);
+/// assert_eq!(solve_triangular(&l.mt(), &b, Triangle::Upper).to_vec::<f64>(), [1.0, 2.0]);
+/// ```
+#[track_caller]
+pub fn solve_triangular(a: &Array, b: &Array, triangle: Triangle) -> Array {
+    solve_by("solve_triangular", substitution(triangle, false, false), a, b)
+}
+
+/// As [`solve_triangular`], with ones in place of the diagonal of `a`.
+#[track_caller]
+pub fn solve_unit_triangular(a: &Array, b: &Array, triangle: Triangle) -> Array {
+    solve_by("solve_unit_triangular", substitution(triangle, false, true), a, b)
+}
+
+/// The `x` with `l lᴴ x = b`, for a factor from [`cholesky`](super::cholesky). `b` is as for [`solve`].
+#[track_caller]
+pub fn cho_solve(l: &Array, b: &Array) -> Array {
+    let halfway = solve_by("cho_solve", substitution(Triangle::Lower, false, false), l, b);
+    let is_vector = b.ndim() == 1;
+    let halfway = if is_vector { halfway.expand_dims(-1) } else { halfway };
+    let x = solve_by("cho_solve", substitution(Triangle::Lower, true, false), &l.conj(), &halfway);
+    if is_vector { x.squeeze(-1) } else { x }
+}
+
+fn substitution(triangle: Triangle, transpose: bool, unit_diagonal: bool) -> Linalg {
+    Linalg::TriangularSolve { lower: triangle == Triangle::Lower, transpose, unit_diagonal }
+}
+
+#[track_caller]
+fn solve_by(op: &str, linalg: Linalg, a: &Array, b: &Array) -> Array {
+    let n = order(op, a);
+    let columns = if b.ndim() == 1 { b.expand_dims(1) } else { b.clone() };
+    let batch = match *columns.shape() {
+        [ref batch @ .., rows, _] if rows == n => common_shape([&a.shape()[..a.ndim() - 2], batch]).ok(),
+        _ => None,
+    };
+    let Some(batch) = batch else {
+        let (a, b) = (a.ty(), b.ty());
+        let message = format!(
+            "cannot solve {a} for {b}, which must be a vector of {n}, or matrices of {n} rows whose batch axes \
+             broadcast. For a batch of vectors, add an axis with `.expand_dims(-1)`"
+        );
+        fail(op, message)
+    };
+    at_caller(|| {
+        let kind = Domain::Inexact.kind(op, &[Value::Array(a), Value::Array(b)]);
+        let [a, columns] = [a, &columns].map(|x| Value::Array(x).to(op, kind).widened());
+        // Along leading axes that `a` lacks it is factorised once.
+        let own = a.shape()[..a.ndim() - 2].iter().skip_while(|&&size| size == 1).count();
+        let shared = batch.len() - own;
+        let a = a.reshape(&a.shape()[a.ndim() - 2 - own..]).broadcast_to([&batch[shared..], &[n, n]].concat());
+        let columns = columns.broadcast_to([&batch[..], &columns.matrix_size()].concat());
+        let x = with_leading_as_columns(&columns, shared, |b| bind_linalg::<1>(linalg, &[&a, b])[0].clone());
+        (if b.ndim() == 1 { x.squeeze(-1) } else { x }).astype(kind.dtype)
+    })
+}
+
+/// Runs `solve` once for all of the first `count` axes of `b`, which meanwhile count as further columns.
+pub(crate) fn with_leading_as_columns(b: &Array, count: usize, solve: impl FnOnce(&Array) -> Array) -> Array {
+    if count == 0 {
+        return solve(b);
+    }
+    let (leading, trailing) = (0..count, b.ndim() - count..b.ndim());
+    let moved = b.moveaxis(leading.clone(), trailing.clone());
+    let (kept, merged) = moved.shape().split_at(trailing.start - 1);
+    let wide: Shape = kept.iter().copied().chain([merged.iter().product()]).collect();
+    solve(&moved.reshape(wide)).reshape(moved.shape()).moveaxis(trailing, leading)
+}
+
+/// The inverse. To apply it to something, [`solve`] is faster and more accurate.
+#[track_caller]
+pub fn inv(a: &Array) -> Array {
+    let promoted = Promoted::square("inv", a);
+    let a = &promoted.matrices;
+    let [inverse] = bind_linalg(Linalg::Solve, &[a, &identity_like(a)]);
+    promoted.restore(inverse)
+}
+
+#[track_caller]
+fn identity_like(a: &Array) -> Array {
+    eye(a.matrix_size()[0], a.dtype()).broadcast_to(a.shape())
+}
+
+/// The Moore-Penrose pseudo-inverse.
+///
+/// Singular values up to `10 max(m, n) ε` times the largest count as 0. The derivative is that among matrices of the
+/// same rank.
+#[track_caller]
+pub fn pinv(a: &Array) -> Array {
+    let promoted = Promoted::new("pinv", a);
+    let (a, [m, n]) = (&promoted.matrices, a.matrix_size());
+    let of_tall = |a: &Array| pseudo_inverse(&[a]);
+    promoted.restore(at_caller(|| match m.min(n) {
+        0 => a.mt(),
+        _ if m < n => of_tall(&a.mt()).mt(),
+        _ => of_tall(a),
+    }))
+}
+
+fn pseudo_inverse(operands: &[&Array]) -> Array {
+    let (u, s, vh) = super::svd(operands[0]);
+    let epsilon = if s.dtype() == F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    let cutoff = s.slice_axis(-1, 0..1) * (10.0 * u.matrix_size()[0] as f64 * epsilon);
+    let inverses = s.less_equal(cutoff).select(0.0, s.reciprocal());
+    (vh.adjoint() * inverses.expand_dims(-2)).matmul(&u.adjoint())
+}
+
+/// Golub and Pereyra's formula, which unlike the derivative of the SVD holds where singular values repeat. The
+/// products are grouped so that none has as many columns as rows of the tall matrix.
+fn pseudo_inverse_tangent(operands: &[&Array], p: &Array, _: usize, da: &Array) -> Array {
+    let (a, moved) = (operands[0], p.matmul(da));
+    let left = p.matmul(&p.adjoint()).matmul(&da.adjoint());
+    let right = moved.adjoint().matmul(p);
+    &left - (left.matmul(a) + moved).matmul(p) + &right - p.matmul(a).matmul(&right)
+}
+
+/// The product of `exponent` copies of `a`, or of its inverse if that is negative, by repeated squaring.
+#[track_caller]
+pub fn matrix_power(a: &Array, exponent: impl Int) -> Array {
+    order("matrix_power", a);
+    let mut square = if exponent.int() < 0 { inv(a) } else { a.clone() };
+    let (mut bits, mut product) = (exponent.int().unsigned_abs(), None::<Array>);
+    while bits > 0 {
+        if bits % 2 == 1 {
+            product = Some(if let Some(product) = product { product.matmul(&square) } else { square.clone() });
+        }
+        bits /= 2;
+        if bits > 0 {
+            square = square.matmul(&square);
+        }
+    }
+    if let Some(product) = product { product } else { identity_like(a) }
+}

@@ -1,0 +1,52 @@
+//! Fourier transforms along any axis.
+
+use std::sync::Arc;
+
+use tracelift_routines::fourier::{self, Plan, Transform};
+
+use super::sharing::{for_each, for_each_stretch, stretches, task_count};
+use crate::DType;
+use crate::ir::{FftKind, Type};
+use crate::runtime::Routine;
+
+pub(super) fn routine(x: &Type, kind: FftKind, axis: usize, length: usize) -> Routine {
+    let plan = fourier::plan(Transform {
+        length,
+        inverse: matches!(kind, FftKind::Inverse | FftKind::RealInverse),
+        real: matches!(kind, FftKind::RealForward | FftKind::RealInverse),
+        double: x.dtype.real() == DType::F64,
+    });
+    let (count, width) = (x.shape[..axis].iter().product(), x.shape[axis + 1..].iter().product::<usize>());
+    let heights = [x.shape[axis], if kind == FftKind::RealForward { length / 2 + 1 } else { length }];
+    let work = (length * width).saturating_mul(1 + length.ilog2() as usize / 2);
+    Arc::new(move |operands, results| {
+        // Threads share the matrices of a batch if there are enough, and otherwise the columns of each.
+        let column_tasks = if count >= task_count(work.saturating_mul(count)) { 1 } else { task_count(work) };
+        let transform = |count: usize, operands: &[&[u8]], results: &mut [&mut [u8]]| {
+            if width == 1 {
+                return plan.rows(operands[0], results[0]);
+            }
+            for (_, operands, mut results) in stretches(operands, results, count, 1) {
+                transform_columns(&*plan, operands[0], results[0], heights, width, column_tasks);
+            }
+        };
+        if column_tasks > 1 && width > 1 {
+            transform(count, operands, results);
+        } else {
+            for_each_stretch(operands, results, count, work, transform);
+        }
+        Ok(())
+    })
+}
+
+/// Transforms the `width` columns of one matrix, which has `heights[0]` rows before and `heights[1]` after.
+fn transform_columns(plan: &dyn Plan, x: &[u8], y: &mut [u8], heights: [usize; 2], width: usize, tasks: usize) {
+    let inputs: Vec<&[u8]> = x.chunks(x.len() / heights[0]).collect();
+    let mut outputs: Vec<&mut [u8]> = y.chunks_mut(y.len() / heights[1]).collect();
+    if tasks == 1 {
+        return plan.columns(&inputs, &mut outputs);
+    }
+    // Whole cache lines, so that no two threads write to one.
+    let bands = stretches(&inputs, &mut outputs, width, width.div_ceil(tasks).next_multiple_of(16));
+    for_each(bands, |(_, inputs, mut outputs)| plan.columns(&inputs, &mut outputs));
+}

@@ -1,0 +1,196 @@
+//! Stable sorts, all reduced to the unstable sort of unsigned words.
+//!
+//! A lone array is sorted as its keys, since equal keys hide their order. Otherwise each word is a key above a
+//! position, so no two are equal, and the sorted positions say how to move the arrays.
+
+mod keys;
+#[cfg(target_arch = "x86_64")]
+mod lanes;
+#[cfg(target_arch = "x86_64")]
+mod quicksort;
+mod words;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use keys::Keys;
+use words::Word;
+
+use super::sharing::{for_each_stretch, task_count};
+use crate::DType;
+use crate::ir::Type;
+use crate::runtime::Routine;
+
+/// The rough nanoseconds that sorting takes for each element.
+const WORK: usize = 4;
+/// Short rows are turned into keys and back in groups of about this many elements.
+const CACHED: usize = 2048;
+
+pub(super) fn routine(operands: &[&Type], axis: usize, keys: usize, descending: bool) -> Routine {
+    let shape = &operands[0].shape;
+    let sort = Sort { dtypes: operands.iter().map(|ty| ty.dtype).collect(), keys, descending, length: shape[axis] };
+    let (count, width) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
+    Arc::new(move |operands, results| {
+        if width == 1 {
+            sort.rows(operands, results, count);
+        } else {
+            sort.columns(operands, results, count, width);
+        }
+        Ok(())
+    })
+}
+
+struct Sort {
+    dtypes: Vec<DType>,
+    keys: usize,
+    descending: bool,
+    /// The length of the axis.
+    length: usize,
+}
+
+impl Sort {
+    /// Sorts each column of `count` matrices, by way of their transposes.
+    fn columns(&self, operands: &[&[u8]], results: &mut [&mut [u8]], count: usize, width: usize) {
+        // The results first hold the transposed operands.
+        for ((operand, result), dtype) in operands.iter().zip(results.iter_mut()).zip(&self.dtypes) {
+            gather(dtype.size(), operand, transposition(count, self.length, width), result);
+        }
+        let mut sorted: Vec<Vec<u64>> = operands.iter().map(|bytes| vec![0; bytes.len().div_ceil(8)]).collect();
+        let mut sorted: Vec<&mut [u8]> =
+            sorted.iter_mut().zip(operands).map(|(words, bytes)| &mut cast_slice_mut(words)[..bytes.len()]).collect();
+        self.rows(&results.iter().map(|bytes| &**bytes).collect::<Vec<_>>(), &mut sorted, count * width);
+        for ((sorted, result), dtype) in sorted.iter().zip(results).zip(&self.dtypes) {
+            gather(dtype.size(), sorted, transposition(count, width, self.length), result);
+        }
+    }
+
+    /// Sorts `count` consecutive rows. Threads share the rows if there are enough, and otherwise the work of each.
+    fn rows(&self, operands: &[&[u8]], results: &mut [&mut [u8]], count: usize) {
+        let work = WORK * self.length;
+        let tasks = if count >= task_count(work.saturating_mul(count)) { 1 } else { task_count(work) };
+        let sort = |_, operands: &[&[u8]], results: &mut [&mut [u8]]| match self.dtypes[..] {
+            [DType::F32 | DType::I32 | DType::U32] => self.sort_alone::<u32>(operands[0], results[0], tasks),
+            [DType::F64 | DType::I64 | DType::U64] => self.sort_alone::<u64>(operands[0], results[0], tasks),
+            _ => self.sort_together(operands, results, tasks),
+        };
+        if tasks > 1 { sort(count, operands, results) } else { for_each_stretch(operands, results, count, work, sort) }
+    }
+
+    fn sort_alone<W: Word>(&self, x: &[u8], sorted: &mut [u8], tasks: usize) {
+        let keys = Keys::<W>::new(self.dtypes[0], self.descending);
+        let group = self.length * CACHED.div_ceil(self.length);
+        for (x, sorted) in cast_slice(x).chunks(group).zip(cast_slice_mut(sorted).chunks_mut(group)) {
+            let is_lossy = AtomicBool::new(false);
+            words::in_parts(sorted, tasks, |start, part| {
+                is_lossy.fetch_or(W::vectorised(|| keys.encode_all(&x[start..], part)), Ordering::Relaxed);
+            });
+            let decode = |part: &mut [W]| W::vectorised(|| keys.decode_all(part));
+            if group == self.length {
+                words::sort(sorted, tasks, decode);
+            } else {
+                sorted.chunks_mut(self.length).for_each(W::sort);
+                decode(sorted);
+            }
+            if is_lossy.into_inner() {
+                let rows = x.chunks(self.length).zip(sorted.chunks_mut(self.length));
+                rows.for_each(|(x, sorted)| keys.restore(x, sorted));
+            }
+        }
+    }
+
+    fn sort_together(&self, operands: &[&[u8]], results: &mut [&mut [u8]], tasks: usize) {
+        let mut order = vec![0; self.length];
+        for start in (0..operands[0].len() / self.dtypes[0].size()).step_by(self.length) {
+            let row = |dtype: DType| start * dtype.size()..(start + self.length) * dtype.size();
+            let keys = self.dtypes.iter().zip(operands).take(self.keys);
+            let columns: Vec<Column> = keys.flat_map(|(&dtype, x)| self.key_columns(dtype, &x[row(dtype)])).collect();
+            order.iter_mut().zip(0..).for_each(|(slot, position)| *slot = position);
+            arrange(&mut order, &columns, self.length.next_power_of_two().ilog2().max(1), tasks);
+            for ((&dtype, x), sorted) in self.dtypes.iter().zip(operands).zip(results.iter_mut()) {
+                let positions = order.iter().map(|&position| position as usize);
+                gather(dtype.size(), &x[row(dtype)], positions, &mut sorted[row(dtype)]);
+            }
+        }
+    }
+
+    /// A real array is one key, and a complex one is two.
+    fn key_columns<'a>(&self, dtype: DType, row: &'a [u8]) -> impl Iterator<Item = Column<'a>> + use<'a> {
+        let (keys, stride, size) = (Keys::new(dtype, self.descending), dtype.size(), dtype.real().size());
+        (0..stride).step_by(size).map(move |offset| Column { bytes: &row[offset..], stride, size, keys })
+    }
+}
+
+/// One key of each element of a row.
+struct Column<'a> {
+    bytes: &'a [u8],
+    stride: usize,
+    size: usize,
+    keys: Keys<u64>,
+}
+
+impl Column<'_> {
+    #[inline]
+    fn key(&self, position: u64) -> u64 {
+        let bytes = &self.bytes[position as usize * self.stride..];
+        let bits = match self.size {
+            1 => bytes[0].into(),
+            2 => bytemuck::pod_read_unaligned::<u16>(&bytes[..2]).into(),
+            4 => bytemuck::pod_read_unaligned::<u32>(&bytes[..4]).into(),
+            _ => bytemuck::pod_read_unaligned::<u64>(&bytes[..8]),
+        };
+        let spare = 64 - 8 * self.size;
+        self.keys.encode(bits << spare) >> spare
+    }
+}
+
+/// Sorts ascending positions, which have `bits` bits, by their keys.
+///
+/// A word holds a position and as many of the first key's leading bits as fit, counted from the least key. Positions
+/// that tie are then arranged by the rest of that key, or by the next.
+fn arrange(order: &mut [u64], columns: &[Column], bits: u32, tasks: usize) {
+    let Some(column) = columns.first() else { return };
+    let (mut least, mut most) = (0, u64::MAX >> (64 - 8 * column.size));
+    if most.leading_zeros() < bits {
+        let keys = order.iter().map(|&position| column.key(position));
+        (least, most) = keys.fold((u64::MAX, 0), |(least, most), key| (least.min(key), most.max(key)));
+    }
+    let dropped = bits.saturating_sub((most - least).leading_zeros());
+    words::in_parts(order, tasks, |_, part| {
+        part.iter_mut().for_each(|word| *word |= (column.key(*word) - least) >> dropped << bits);
+    });
+    words::sort(order, tasks, |_| {});
+
+    let undecided = if dropped == 0 { &columns[1..] } else { columns };
+    let strip = |words: &mut [u64]| words.iter_mut().for_each(|word| *word &= (1 << bits) - 1);
+    if undecided.is_empty() {
+        return strip(order);
+    }
+    for tied in order.chunk_by_mut(|x, y| x >> bits == y >> bits) {
+        strip(tied);
+        if tied.len() > 1 {
+            arrange(tied, undecided, bits, 1);
+        }
+    }
+}
+
+/// Where the elements of the transposes of `count` matrices come from.
+fn transposition(count: usize, height: usize, width: usize) -> impl Iterator<Item = usize> {
+    let starts = (0..count).flat_map(move |matrix| (0..width).map(move |column| matrix * height * width + column));
+    starts.flat_map(move |start| (0..height).map(move |row| start + row * width))
+}
+
+/// Fills `to` with the elements of `from` at `positions`.
+fn gather(size: usize, from: &[u8], positions: impl Iterator<Item = usize>, to: &mut [u8]) {
+    fn sized<const SIZE: usize>(from: &[u8], positions: impl Iterator<Item = usize>, to: &mut [u8]) {
+        let (from, to) = (from.as_chunks::<SIZE>().0, to.as_chunks_mut::<SIZE>().0);
+        positions.enumerate().for_each(|(i, position)| to[i] = from[position]);
+    }
+    match size {
+        1 => sized::<1>(from, positions, to),
+        2 => sized::<2>(from, positions, to),
+        4 => sized::<4>(from, positions, to),
+        8 => sized::<8>(from, positions, to),
+        _ => sized::<16>(from, positions, to),
+    }
+}

@@ -1,0 +1,152 @@
+//! Sorting unsigned words, on one thread or on several.
+
+use std::ops::{BitAnd, BitOr, BitXor, Not};
+use std::sync::{Mutex, PoisonError};
+
+use bytemuck::Pod;
+
+#[cfg(target_arch = "x86_64")]
+use super::lanes::Avx512;
+use crate::runtime::library::sharing::for_each;
+
+/// The shortest slice that is split for two threads to sort.
+const MIN_SPLIT: usize = 1 << 13;
+/// The number of words whose median splits a slice between threads.
+const SAMPLE: usize = 255;
+
+/// An unsigned integer that can be sorted quickly.
+pub(super) trait Word:
+    Pod + Ord + Send + Sync + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self> + Not<Output = Self>
+{
+    /// The low bits of `value`.
+    fn truncate(value: u64) -> Self;
+
+    fn sort(words: &mut [Self]);
+
+    /// Runs a loop over words, compiled for the sort's vectors.
+    fn vectorised<R>(run: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(lanes) = Avx512::<Self>::detect() {
+            return lanes.enable(run);
+        }
+        run()
+    }
+
+    /// Reorders at least `MIN_SPLIT` words so that none in the first part that it returns is above any in the second.
+    fn split(words: &mut [Self]) -> [&mut [Self]; 2];
+}
+
+macro_rules! words {
+    ($($word:ty),*) => {$(
+        impl Word for $word {
+            fn truncate(value: u64) -> Self {
+                value as $word
+            }
+
+            fn sort(words: &mut [Self]) {
+                #[cfg(target_arch = "x86_64")]
+                if let Some(lanes) = Avx512::<$word>::detect() {
+                    return lanes.sort(words);
+                }
+                words.sort_unstable();
+            }
+
+            fn split(words: &mut [Self]) -> [&mut [Self]; 2] {
+                let mut sample: [_; SAMPLE] = std::array::from_fn(|i| words[i * (words.len() / SAMPLE)]);
+                Self::sort(&mut sample);
+                let pivot = sample[SAMPLE / 2];
+                #[cfg(target_arch = "x86_64")]
+                if let Some(lanes) = Avx512::<$word>::detect() {
+                    let below = lanes.partition(words, pivot);
+                    return words.split_at_mut(below).into();
+                }
+                let below = partition(words, pivot);
+                words.split_at_mut(below).into()
+            }
+        }
+    )*};
+}
+
+words!(u32, u64);
+
+/// Moves the words that are below `pivot` to the front, and counts them. No branch depends on a word.
+fn partition<W: Word>(words: &mut [W], pivot: W) -> usize {
+    (0..words.len()).fold(0, |below, i| {
+        words.swap(below, i);
+        below + usize::from(words[below] < pivot)
+    })
+}
+
+/// Calls `visit` with the start and the words of each of `tasks` parts, on any thread.
+pub(super) fn in_parts<W: Word>(words: &mut [W], tasks: usize, visit: impl Fn(usize, &mut [W]) + Sync) {
+    if tasks == 1 {
+        return visit(0, words);
+    }
+    let length = words.len().div_ceil(tasks);
+    for_each(words.chunks_mut(length).enumerate(), |(index, part)| visit(index * length, part));
+}
+
+/// Sorts `words` as about `tasks` tasks, and lets `finish` change each part while it is still in the cache.
+pub(super) fn sort<W: Word>(words: &mut [W], tasks: usize, finish: impl Fn(&mut [W]) + Sync) {
+    let sort_part = |part: &mut [W]| {
+        W::sort(part);
+        finish(part);
+    };
+    if tasks == 1 || words.len() < MIN_SPLIT {
+        return sort_part(words);
+    }
+    let mut parts = vec![words];
+    for _ in 0..tasks.ilog2() {
+        let halves = Mutex::new(Vec::new());
+        for_each(parts, |part| {
+            if part.len() < MIN_SPLIT {
+                return sort_part(part);
+            }
+            let split = W::split(part);
+            halves.lock().unwrap_or_else(PoisonError::into_inner).extend(split);
+        });
+        parts = halves.into_inner().unwrap_or_else(PoisonError::into_inner);
+    }
+    for_each(parts, sort_part);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn scrambled<W: Word>(length: usize, mask: u64) -> Vec<W> {
+        let hash = |i: u64| (i.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        (0..length as u64).map(|i| W::truncate(hash(i).rotate_left(17) | !mask)).collect()
+    }
+
+    fn check<W: Word + std::fmt::Debug>(length: usize, mask: u64, tasks: usize) {
+        let mut words = scrambled::<W>(length, mask);
+        let mut expected = words.clone();
+        expected.sort_unstable();
+        sort(&mut words, tasks, |_| {});
+        assert_eq!(words, expected, "{length} words with the mask {mask:x}");
+    }
+
+    #[test]
+    fn every_network_and_every_remainder_of_a_partition_sorts() {
+        for length in 0..400 {
+            check::<u32>(length, u64::MAX, 1);
+            check::<u64>(length, u64::MAX, 1);
+        }
+    }
+
+    #[test]
+    fn repeated_words_sort_on_any_number_of_threads() {
+        for (mask, tasks) in [(0, 4), (1, 1), (7, 8), (u64::MAX, 3)] {
+            check::<u32>(20_001, mask, tasks);
+            check::<u64>(20_001, mask, tasks);
+        }
+    }
+
+    #[test]
+    fn the_portable_partition_parts_the_words_at_the_pivot() {
+        let mut words = [5u32, 1, 7, 3, 3, 0, 9];
+        assert_eq!(partition(&mut words, 5), 4);
+        assert!(words[..4].iter().all(|&word| word < 5) && words[4..].iter().all(|&word| word >= 5));
+    }
+}

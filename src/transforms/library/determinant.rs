@@ -1,0 +1,61 @@
+//! The derivatives of determinants.
+
+use super::Duals;
+use super::sort::reordered;
+use crate::Array;
+use crate::ir::Linalg;
+use crate::ops::linalg::{bind_linalg, det as determinant, inv, small_cofactors};
+use crate::ops::{complex, concatenate, eye};
+
+/// The order of the block that is treated as a polynomial: the largest that `small_cofactors` takes.
+const CORE: usize = 3;
+
+pub(super) fn det(a: &Array, da: &Array) -> Duals {
+    let [det] = bind_linalg(Linalg::Det, &[a]);
+    let n = a.matrix_size()[0];
+    if n <= CORE {
+        return (vec![det], vec![Some(inner(&small_cofactors(a), da))]);
+    }
+    let [rows, columns, sign] = bind_linalg(Linalg::CompletePivots, &[&a.stop_gradient()]);
+    let (rows, columns) = (rows.expand_dims(-1), columns.expand_dims(-2));
+    let pivoted = |x: &Array| reordered(&reordered(x, x.ndim() - 2, &rows), x.ndim() - 1, &columns);
+    (vec![det], vec![Some(inner(&cofactors(&pivoted(a), n - CORE), &pivoted(da)) * sign)])
+}
+
+/// The cofactors of a matrix whose pivots are in order, without the inverse that a singular matrix lacks.
+///
+/// With `a = [k r; c d]`, where `k` has `lead` rows, `det a = det k · det s` for the Schur complement `s = d - c k⁻¹ r`.
+/// Pivoting has moved what is singular into `s`, whose determinant is a polynomial. If `k` is singular too, the rank is
+/// short by four or more, and the first three derivatives of `det a` are 0.
+fn cofactors(a: &Array, lead: usize) -> Array {
+    let (first, rest) = (0..lead, lead..lead + CORE);
+    let [top, bottom] = [&first, &rest].map(|rows| a.slice_axis(-2, rows.clone()));
+    let [k, r] = [&first, &rest].map(|columns| top.slice_axis(-1, columns.clone()));
+    let [c, d] = [&first, &rest].map(|columns| bottom.slice_axis(-1, columns.clone()));
+
+    let per_matrix = |x: Array| x.expand_dims([-2, -1]);
+    let [sign, _] = bind_linalg(Linalg::LogDet, &[&k.stop_gradient()]);
+    let is_singular = per_matrix(sign).equal(0);
+    let k = is_singular.select(eye(lead, a.dtype()), k);
+    let inverse = inv(&k);
+    let (left, right) = (c.matmul(&inverse), inverse.matmul(&r));
+    let s = d - left.matmul(&r);
+
+    let corner = small_cofactors(&s);
+    let (above, beside) = (left.mt().matmul(&corner), corner.matmul(&right.mt()));
+    let leading = per_matrix(determinant(&s)) * inverse.mt() + above.matmul(&right.mt());
+    let blocks = concatenate([concatenate([leading, -above], -1), concatenate([-beside, corner], -1)], -2);
+    is_singular.select(0.0, blocks * per_matrix(determinant(&k)))
+}
+
+pub(super) fn log_det(a: &Array, da: &Array) -> Duals {
+    let [sign, log] = bind_linalg(Linalg::LogDet, &[a]);
+    let relative = inner(&inv(a).mt(), da);
+    let turn = a.dtype().is_complex().then(|| relative.imag() * complex(-sign.imag(), sign.real()));
+    (vec![sign, log], vec![turn, Some(relative.real())])
+}
+
+/// The sum of the products of two matrices' elements.
+fn inner(x: &Array, y: &Array) -> Array {
+    (x * y).sum([-2, -1])
+}

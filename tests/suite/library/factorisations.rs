@@ -1,0 +1,166 @@
+use tracelift::linalg::*;
+use tracelift::prelude::*;
+
+use super::{assert_close, assert_refused, assert_same_on_any_threads, random};
+
+const TYPES: [(DType, f64); 4] = [(F32, 2e-4), (F64, 1e-12), (C64, 2e-4), (C128, 1e-12)];
+
+fn adjoint(a: &Array) -> Array {
+    a.mt().conj()
+}
+
+#[track_caller]
+fn assert_orthonormal(q: &Array, tolerance: f64) {
+    let gram = adjoint(q).matmul(q);
+    assert_close(&gram, &eye(gram.shape()[gram.ndim() - 1], F64).broadcast_to(gram.shape()), tolerance);
+}
+
+/// Checks every factorisation that takes any matrix, by multiplying it out.
+fn check_factors(a: &Array, tolerance: f64) {
+    let (rows, l, u) = lu(a);
+    assert_close(&l.matmul(&u), &a.at(s![&rows]), tolerance);
+    for (q, r) in [qr(a), qr_full(a)] {
+        assert_close(&q.matmul(&r.triu(0)), a, tolerance);
+        assert_orthonormal(&q, tolerance);
+    }
+    for (u, s, vh) in [svd(a), svd_full(a)] {
+        let k = s.size();
+        assert_close(&(u.slice_axis(1, 0..k) * &s).matmul(&vh.slice_axis(0, 0..k)), a, tolerance);
+        assert_close(&s.sort_descending(0), &svdvals(a), tolerance);
+        assert_orthonormal(&u, tolerance);
+        assert_orthonormal(&adjoint(&vh), tolerance);
+    }
+}
+
+fn check_eigh(a: &Array, tolerance: f64) {
+    let (w, v) = eigh(a);
+    assert_close(&(&v * &w).matmul(&adjoint(&v)), &(0.5 * (a + adjoint(a))), tolerance);
+    assert_close(&w.sort(0), &eigvalsh(a), tolerance);
+    assert_orthonormal(&v, tolerance);
+}
+
+#[test]
+fn factors_multiply_back_in_every_type_and_shape() {
+    for (dtype, tolerance) in TYPES {
+        for shape in [[1, 1], [20, 20], [19, 5], [9, 21], [0, 3], [3, 0]] {
+            check_factors(&random(&shape, dtype, 0), tolerance);
+        }
+        check_eigh(&random(&[20, 20], dtype, 0), tolerance);
+    }
+}
+
+#[test]
+fn deficient_matrices_are_factorised_too() {
+    for n in [5, 52] {
+        let low_rank = random(&[n, 2], F64, 0).matmul(&random(&[2, n], F64, 1));
+        for a in [low_rank, zeros([n, n], F64), eye(n, F64), ones([n, n], F64), eye_offset(n, n, 1, F64)] {
+            check_factors(&a, 1e-12);
+            check_eigh(&a, 1e-12);
+        }
+    }
+}
+
+#[test]
+fn singular_values_descend_when_most_are_zero() {
+    assert!(svdvals(&ones([100, 100], F64)).to_vec::<f64>().is_sorted_by(|x, y| x >= y));
+    let graded = random(&[140, 140], F32, 0) * (-arange(140, F32)).exp2();
+    let (u, s, vh) = svd(&graded);
+    assert!(s.to_vec::<f32>().is_sorted_by(|x, y| x >= y));
+    assert_close(&(u.slice_axis(0, 0..2) * s).matmul(&vh), &graded.slice_axis(0, 0..2), 1e-5);
+}
+
+#[test]
+fn solves_leave_no_residual() {
+    for (dtype, tolerance) in TYPES {
+        for n in [3, 7, 35] {
+            let (a, b) = (random(&[2, n, n], dtype, 0), random(&[2, n, 3], dtype, 1));
+            assert_close(&a.matmul(&solve(&a, &b)), &b, 10.0 * tolerance);
+            let definite = a.matmul(&adjoint(&a)) + eye(n, dtype);
+            let l = cholesky(&definite);
+            assert_close(&l.matmul(&adjoint(&l)), &definite, tolerance);
+            assert_close(&definite.matmul(&cho_solve(&l, &b)), &b, tolerance);
+            assert_close(&definite.triu(0).matmul(&solve_triangular(&definite, &b, Triangle::Upper)), &b, tolerance);
+            let (sign, log) = slogdet(&a);
+            assert_close(&(sign * log.exp() / det(&a)), &ones(2, F64), tolerance);
+            assert_close(&(2.0 * log), &slogdet(&a.matmul(&adjoint(&a))).1, 100.0 * tolerance);
+        }
+    }
+}
+
+#[test]
+fn batch_axes_broadcast_and_a_shared_matrix_is_factorised_once() {
+    let (a, b) = (random(&[2, 1, 8, 8], F64, 0), random(&[4, 1, 3, 8, 2], F64, 1));
+    assert_close(&a.matmul(&solve(&a, &b)), &b.broadcast_to([4, 2, 3, 8, 2]), 1e-12);
+
+    let (a, b) = (random(&[8, 8], F64, 0), random(&[5, 8], F64, 1));
+    let mapped = vmap(solve, (None, 0));
+    assert_close(&mapped(&a, &b), &solve(&a, &b.t()).t(), 1e-12);
+    assert!(!trace(mapped)(&a, &b).to_string().contains("[5,8,8]"));
+}
+
+#[test]
+fn singular_and_indefinite_matrices_give_what_jax_gives() {
+    for n in [2, 5, 12] {
+        let singular = ones([n, n], F64);
+        assert_eq!(det(&singular).item::<f64>().to_bits(), 0);
+        let (sign, log) = slogdet(&singular);
+        assert_eq!((sign.item::<f64>(), log.item::<f64>()), (0.0, f64::NEG_INFINITY));
+        assert!(!inv(&singular).isfinite().any(..).item::<bool>());
+        let factors = cholesky(&stack([singular, eye(n, F64)], 0)).unstack(0);
+        assert!(factors[0].isnan().array_equal(&tri(n, n, 0, Bool)).item::<bool>());
+        assert_close(&factors[1], &eye(n, F64), 0.0);
+    }
+}
+
+#[test]
+fn an_element_that_is_not_finite_gives_nan() {
+    for n in [4, 9] {
+        let spoiled = |value: f64| (random(&[n, n], F64, 0) + 9.0 * eye(n, F64)).update(s![2, 1]).set(value);
+        for a in [spoiled(f64::NAN), spoiled(f64::INFINITY)] {
+            for result in [svd(&a).0, svdvals(&a), eigh(&a).1, eigvalsh(&a), qr(&a).1, pinv(&a), cholesky(&a)] {
+                assert!(result.isnan().any(..).item::<bool>());
+            }
+        }
+        let a = spoiled(f64::NAN);
+        assert!([det(&a), slogdet(&a).0, inv(&a).sum(..)].iter().all(|x| x.item::<f64>().is_nan()));
+    }
+}
+
+#[test]
+fn huge_and_tiny_elements_do_not_overflow_on_the_way() {
+    let a = random(&[8, 8], F64, 0);
+    for scale in [1e-300, 1e300] {
+        let scaled = &a * scale;
+        assert_close(&(svdvals(&scaled) / scale), &svdvals(&a), 1e-13);
+        assert_close(&(eigvalsh(&scaled) / scale), &eigvalsh(&a), 1e-13);
+        assert_close(&(qr(&scaled).1 / scale), &qr(&a).1, 1e-13);
+        assert_close(&(inv(&scaled) * scale), &inv(&a), 1e-12);
+        assert_close(&(norm(&scaled, 0) / scale), &norm(&a, 0), 1e-15);
+        assert_close(&(vector_norm(&scaled, 3.0, ..) / scale), &vector_norm(&a, 3.0, ..), 1e-15);
+    }
+}
+
+#[test]
+fn the_bits_do_not_depend_on_the_threads() {
+    let a = random(&[9, 40, 40], F32, 0);
+    assert_same_on_any_threads(|| svd(&a).0);
+    assert_same_on_any_threads(|| inv(&a));
+}
+
+#[test]
+fn integers_and_half_floats_are_promoted() {
+    for (given, expected) in [(I32, F32), (I64, F64), (F16, F16), (BF16, BF16)] {
+        let a = eye(4, given);
+        for result in [inv(&a), det(&a), solve(&a, &a), svdvals(&a), norm(&a, ..), pinv(&a)] {
+            assert_eq!(result.dtype(), expected);
+        }
+    }
+}
+
+#[test]
+fn misuse_names_its_cause() {
+    assert_refused(|| cholesky(&ones([2, 3], F32)), "needs square matrices on the last two axes, but got f32[2,3]");
+    assert_refused(|| svd(&ones(3, F32)), "rank 2 or more");
+    assert_refused(|| solve(&ones([5, 3, 3], F32), &ones([5, 3], F32)), "expand_dims(-1)");
+    assert_refused(|| vector_norm(&ones(0, F32), -1.0, 0), "no norm of order -1");
+}
