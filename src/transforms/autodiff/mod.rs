@@ -1,1 +1,33 @@
 //! Derivatives.
+//!
+//! # Design
+//!
+//! Each primitive has one derivative rule, for forward mode ([`mod@jvp`]). Reverse mode is derived from it in two steps:
+//!
+//! 1. [`linear`] runs forward mode on tangents that are only recorded. The primal values are computed as usual, and
+//!    what remains is a program that is linear in the tangents. Calls, branches and loops are first split by
+//!    [`partial`] into a half that runs now and a half that is recorded.
+//! 2. [`transpose`] runs that program backwards. Only the linear primitives need a rule for this.
+//!
+//! All rules are written with ordinary operations, so their results can be differentiated, batched and compiled again.
+//! A tangent or cotangent that is known to be zero is `None`, and makes no equation.
+
+mod api;
+mod boundary;
+mod check;
+mod custom;
+mod dataflow;
+mod emit;
+mod jacobian;
+mod jvp;
+mod linear;
+mod loops;
+mod mask;
+mod partial;
+mod transpose;
+
+pub use api::{Objective, grad, jvp, linear_transpose, linearize, stop_gradient, value_and_grad, vjp};
+pub use check::check_grads;
+pub(crate) use custom::{batch_rule, with_jvp};
+pub use custom::{checkpoint, custom_jvp, custom_vjp};
+pub use jacobian::{hessian, jacfwd, jacrev};
