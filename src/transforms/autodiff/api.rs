@@ -50,7 +50,9 @@ pub fn linearize<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, x: &X) -> (Y, Func<'
     let (y, linear, [inputs, outputs]) = at(line, || derivative("linearize", Mode::Forward, f, x));
     let linear = linear.pruned();
     let push = move |tangent: &Flat<'_>| {
-        at(line, || outputs.rebuild(&linear.apply(&inputs.expect::<X>("linearize", ["the tangent", "the primal"], tangent))))
+        at(line, || {
+            outputs.rebuild(&linear.apply(&inputs.expect::<X>("linearize", ["the tangent", "the primal"], tangent)))
+        })
     };
     (y, <fn(X) -> Y>::func(push))
 }
@@ -90,7 +92,11 @@ pub fn linear_transpose<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, like: &X) -> 
         types = types_of(&ys);
         ys
     });
-    transposed("linear_transpose", linear, [Layout::of(&xs, Some(inputs)), Layout { types, ..Layout::of(&[], outputs) }])
+    transposed(
+        "linear_transpose",
+        linear,
+        [Layout::of(&xs, Some(inputs)), Layout { types, ..Layout::of(&[], outputs) }],
+    )
 }
 
 /// The gradient of `f` in its first argument, which it has the type of. `f` must return one real number.

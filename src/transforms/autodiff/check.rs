@@ -54,7 +54,9 @@ fn check(f: &Leaves, xs: &[Array], order: usize, name: &str) -> Result<(), Misma
     }
     let ys = f(xs);
     let (directions, weights) = (pattern(xs, 1.0), pattern(&ys, 2.0));
-    let push = |xs: &[Array], dxs: &[_]| materialize(&push_forward("check_grads", Mode::Forward, xs, dxs, f).1, &types_of(&ys));
+    let push = |xs: &[Array], dxs: &[_]| {
+        materialize(&push_forward("check_grads", Mode::Forward, xs, dxs, f).1, &types_of(&ys))
+    };
     let pull = |xs: &[Array]| {
         let (_, linear) = Linear::derivative("check_grads", Mode::Reverse, xs, f);
         materialize(&linear.transpose(&perturbing(weights.clone())), &types_of(xs))

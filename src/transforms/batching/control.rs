@@ -9,6 +9,7 @@ use super::interpreter::in_lanes;
 use super::lanes::{Lanes, broadcast, first_row, flags, merge_axes, move_axis, prepend, split_axis};
 use crate::ir::{CallKind, Equation, Primitive, Program, Type};
 use crate::tracing::{Array, any_equation, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
+use crate::transforms::autodiff::batch_rule;
 
 /// The most elements that a lane's value may have to count as one that lives in registers.
 const TINY: usize = 16;
@@ -76,7 +77,7 @@ pub(super) fn call(size: usize, body: &Program, kind: CallKind, operands: &[Lane
     let inputs = flags(operands);
     let (forced, kind) = match kind {
         CallKind::Jit | CallKind::Checkpoint => (Vec::new(), kind),
-        CallKind::Custom(rule) => (vec![true; body.outputs().len()], CallKind::Custom(rule)),
+        CallKind::Custom(rule) => (vec![true; body.outputs().len()], CallKind::Custom(batch_rule(&rule, size, &inputs))),
     };
     let Batched { program, outputs } = batch(body, size, &inputs, &forced);
     Lanes::zip(bind_all(Primitive::Call { body: program, kind }, &spread(size, operands, &inputs)), &outputs)

@@ -47,7 +47,8 @@ pub fn custom_jvp<X: Tree, Y: Tree>(
     let rule = move |_, xs: &[Array], dxs: &[Tangent], _: &[Array]| {
         let (y, dy) = rule(&inputs.rebuild(xs.iter().cloned()), &inputs.rebuild(materialize(dxs, &types_of(xs))));
         let (ys, outputs) = resolved(&y);
-        let dys = expect_like("custom_jvp", ["the rule's tangent", "its primal"], resolved(&dy), &types_of(&ys), &outputs);
+        let dys =
+            expect_like("custom_jvp", ["the rule's tangent", "its primal"], resolved(&dy), &types_of(&ys), &outputs);
         ((ys, perturbing(dys)), outputs)
     };
     let (ys, outputs) = rule::apply("custom_jvp", &xs, f, rule, may_capture);

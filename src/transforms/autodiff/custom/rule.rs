@@ -8,7 +8,8 @@ use std::sync::Arc;
 use crate::error::fail;
 use crate::ir::{CallKind, Opaque, Primitive, Program, Type};
 use crate::tracing::{
-    Array, aliases, at, bind_all, is_staging, output_types, owner_of, resolve, source, stage, stage_closed, types_of, with_aliases,
+    Array, aliases, at, bind_all, is_staging, output_types, owner_of, resolve, source, stage, stage_closed, types_of,
+    with_aliases,
 };
 use crate::transforms::autodiff::boundary::expect_like;
 use crate::transforms::autodiff::emit::{Tangent, sum, zeros};
@@ -108,7 +109,8 @@ pub(super) fn apply(
         if dxs[count..].iter().any(Option::is_some) {
             fail_captured();
         }
-        let (duals, structure) = captures.standing_for(&xs[count..], || rule(mode, &xs[..count], &dxs[..count], &xs[count..]));
+        let (duals, structure) =
+            captures.standing_for(&xs[count..], || rule(mode, &xs[..count], &dxs[..count], &xs[count..]));
         let results = (duals.0, structure);
         (expect_like(name, ["the rule's output", "the function's"], results, &expected.0, &expected.1), duals.1)
     };
@@ -160,7 +162,10 @@ pub(in crate::transforms::autodiff) fn differentiate(
     dxs: &[Tangent],
 ) -> Option<Duals> {
     if opaque.value.is_none() {
-        fail(&opaque.name, "the rule of this call was lost in the text form. Differentiate before printing the program");
+        fail(
+            &opaque.name,
+            "the rule of this call was lost in the text form. Differentiate before printing the program",
+        );
     }
     Some(match Rule::of(opaque)? {
         Rule::Jvp(rule) => rule(mode, xs, dxs),

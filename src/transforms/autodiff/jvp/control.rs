@@ -68,7 +68,13 @@ pub(super) fn looped(
 }
 
 /// Binds a differentiated primitive, whose `inputs` and `outputs` have tangents where the masks say.
-pub(super) fn bind_duals(primitive: Primitive, xs: &[&Array], dxs: &[Tangent], inputs: &[bool], outputs: &[bool]) -> Duals {
+pub(super) fn bind_duals(
+    primitive: Primitive,
+    xs: &[&Array],
+    dxs: &[Tangent],
+    inputs: &[bool],
+    outputs: &[bool],
+) -> Duals {
     unweave(&bind_all(primitive, &weave(xs.iter().copied(), dxs, inputs)), outputs)
 }
 

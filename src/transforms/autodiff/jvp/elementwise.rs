@@ -79,9 +79,7 @@ pub(super) fn binary(op: Binary, [x, y, z]: [&Array; 3], tangents: &[Tangent]) -
             |dy| dy * (x.equal(0).select(0, z) * nonzero(x).log()),
         ),
         (Max | Min, _) => {
-            let share = |own: &Array, other: &Array| {
-                own.equal(z).select(other.equal(z).select(0.5, constant(z, 1)), 0)
-            };
+            let share = |own: &Array, other: &Array| own.equal(z).select(other.equal(z).select(0.5, constant(z, 1)), 0);
             terms(tangents, |dx| dx * share(x, y), |dy| dy * share(y, x))
         }
         (Atan2, _) => {

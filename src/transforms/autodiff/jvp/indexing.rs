@@ -37,7 +37,8 @@ pub(super) fn scatter_product(axes: &Axes, operands: &[&Array], tangents: &[Tang
         let (index, update) = row.split_at(axes.len());
         let read = |x| bind_at(Primitive::Gather { axes: axes.clone() }, &[x], index);
         let write = |x: &Array, new: Array| {
- bind_at(Primitive::Scatter { axes: axes.clone(), combine: None }, &[x, &new], index) };
+            bind_at(Primitive::Scatter { axes: axes.clone(), combine: None }, &[x, &new], index)
+        };
         let (old, scaled) = (read(&carry[0]), read(&carry[1]) * &update[0]);
         let tangent = update.get(1).map_or(scaled.clone(), |d_update| &scaled + &old * d_update);
         vec![write(&carry[0], old * &update[0]), write(&carry[1], tangent)]

@@ -10,10 +10,10 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::emit::{Tangent, broadcast, instantiate, total};
+use super::pending as library;
 use crate::error::fail;
 use crate::ir::{Monoid, Primitive};
 use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, bind_many, interpret};
-use crate::transforms::library;
 
 /// Primal values and their tangents.
 pub(super) type Duals = (Vec<Array>, Vec<Tangent>);
@@ -85,7 +85,8 @@ fn join(trace: Trace, mode: Mode, (primals, tangents): Duals) -> Vec<Array> {
 
 impl Interpreter for Mode {
     fn process(&self, trace: Trace, primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
-        let (primals, tangents): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) = operands.iter().map(|x| split(trace, x)).unzip();
+        let (primals, tangents): (SmallVec<[_; 4]>, SmallVec<[_; 4]>) =
+            operands.iter().map(|x| split(trace, x)).unzip();
         join(trace, *self, rule(*self, &primitive, &primals, &tangents))
     }
 }

@@ -31,9 +31,8 @@ pub(super) fn cond(branches: &[Program], operands: &[Array], unknown: &[bool]) -
     }
     let mut forwarded = unknown[1..].to_vec();
     // An operand is not free here: in a loop it may be a large carry, which would then be saved at each step.
-    let choose = |branch: &Separated| {
-        residuals(branch, &is_unknown, &Vars::new(&branch.program, &[]), is_cheap, &mut forwarded)
-    };
+    let choose =
+        |branch: &Separated| residuals(branch, &is_unknown, &Vars::new(&branch.program, &[]), is_cheap, &mut forwarded);
     let residuals: Vec<Vec<Var>> = branches.iter().map(choose).collect();
     let mut slots = Vec::new();
     let assign = |(branch, vars): (&Separated, &Vec<Var>)| assign_slots(&branch.program, vars, &mut slots);

@@ -101,7 +101,8 @@ fn varying(body: &Program, inputs: &[Var]) -> Vars {
 fn fewest_bytes(body: &Separated, outputs: &[Var], held: &Vars, carry: &[Var]) -> Vec<Var> {
     let small: Vec<Var> = carry.iter().copied().filter(|&var| body.program[var].size() <= SMALL_CARRY).collect();
     let bytes = |vars: &[Var]| vars.iter().filter(|&&var| !held.has(var)).map(|&var| body.program[var].bytes()).sum();
-    let [plain, seeded] = [&[], &small[..]].map(|seeds| choose(body, outputs, &Policy { held, seeds, repeats: is_cheap }));
+    let [plain, seeded] =
+        [&[], &small[..]].map(|seeds| choose(body, outputs, &Policy { held, seeds, repeats: is_cheap }));
     std::cmp::min_by_key::<_, _, usize>(plain, seeded, |vars| bytes(vars))
 }
 

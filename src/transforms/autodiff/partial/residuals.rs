@@ -69,6 +69,13 @@ pub(super) fn is_view(primitive: &Primitive) -> bool {
     use Primitive::*;
     matches!(
         primitive,
-        Constant(_) | Iota { .. } | StopGradient | Reshape(_) | Transpose(_) | Broadcast { .. } | Flip(_) | Window { .. }
+        Constant(_)
+            | Iota { .. }
+            | StopGradient
+            | Reshape(_)
+            | Transpose(_)
+            | Broadcast { .. }
+            | Flip(_)
+            | Window { .. }
     )
 }

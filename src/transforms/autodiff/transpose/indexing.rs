@@ -75,7 +75,10 @@ fn is_last(indices: &[Array], sizes: &[usize], written: &Array) -> Array {
     let order = bind(Primitive::Iota { dtype: DType::I64, size: count }, &[]);
     let axes = || Axes::from_slice(&[0]);
     let write = |size, values: &Array, at: &Array| {
-        bind(Primitive::Scatter { axes: axes(), combine: None }, &[&zeros(&values.ty().with_shape(&[size])), values, at])
+        bind(
+            Primitive::Scatter { axes: axes(), combine: None },
+            &[&zeros(&values.ty().with_shape(&[size])), values, at],
+        )
     };
 
     let is_last = if count <= FEW_INDICES {

@@ -14,10 +14,10 @@ mod reversal;
 use cotangent::{Cotangent, Piece};
 
 use super::emit::{Tangent, broadcast, total};
+use super::pending as library;
 use crate::error::fail;
 use crate::ir::{Equation, Monoid, Primitive, Program, Type, Var};
 use crate::tracing::{Array, at, bind, bind_all};
-use crate::transforms::library;
 
 /// Adds to `sums` the cotangents of the inputs of `program`, which is linear in those that are not `known`.
 ///
@@ -76,7 +76,8 @@ impl<'a> Pass<'a> {
 
     /// Runs an equation forwards if no operand is linear, and says whether it did.
     fn compute(&mut self, equation: &Equation) -> bool {
-        let operands: Option<Vec<Array>> = equation.operands.iter().map(|var| self.values[var.index()].clone()).collect();
+        let operands: Option<Vec<Array>> =
+            equation.operands.iter().map(|var| self.values[var.index()].clone()).collect();
         let Some(operands) = operands else { return false };
         let results = at(equation.source, || bind_all(equation.primitive.clone(), &operands));
         equation.results.iter().zip(results).for_each(|(var, result)| self.values[var.index()] = Some(result));
@@ -125,7 +126,10 @@ impl<'a> Pass<'a> {
                 let ct = whole(self);
                 movement::transpose(self, equation, ct);
             }
-            DynamicSlice(_) | DynamicUpdateSlice | Gather { .. } | Scatter { combine: None | Some(Monoid::Add), .. } => {
+            DynamicSlice(_)
+            | DynamicUpdateSlice
+            | Gather { .. }
+            | Scatter { combine: None | Some(Monoid::Add), .. } => {
                 let ct = whole(self);
                 indexing::transpose(self, equation, ct);
             }
@@ -150,7 +154,9 @@ impl<'a> Pass<'a> {
             Cond(branches) => self.thread(equation, |flow| control::cond(branches, flow)),
             While { body, .. } => self.thread(equation, |flow| reversal::while_loop(body, flow)),
             &Scan { ref body, length, constants, carries, reverse } => {
-                self.thread(equation, |flow| control::scan(body, length, constants..constants + carries, reverse, flow));
+                self.thread(equation, |flow| {
+                    control::scan(body, length, constants..constants + carries, reverse, flow)
+                });
             }
 
             Constant(_) | Iota { .. } | Compare(_) | Threefry { .. } | Bitcast(_) => fail_nonlinear(primitive.name()),

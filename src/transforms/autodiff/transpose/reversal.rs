@@ -99,7 +99,8 @@ fn stride(gap: &Array, free: &Array) -> Array {
 
 fn peek(stack: &[Array]) -> Vec<Array> {
     let read = |column: &Array| {
-        let entry = bind_at(Primitive::DynamicSlice(resized(column.shape(), 0, 1)), &[column], &starts(&stack[0], column));
+        let entry =
+            bind_at(Primitive::DynamicSlice(resized(column.shape(), 0, 1)), &[column], &starts(&stack[0], column));
         reshape(&entry, &column.shape()[1..])
     };
     stack[1..].iter().map(read).collect()
