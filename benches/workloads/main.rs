@@ -1,0 +1,60 @@
+//! Times the workloads, and prints a JSON line for each, as `benches/peers/peer.py` does for JAX and PyTorch.
+//!
+//! Run it with `cargo bench --bench workloads -- [WORKLOAD or GROUP]...`.
+
+mod definitions;
+
+use std::process::ExitCode;
+use std::time::Instant;
+
+use definitions::{Case, GROUPS, fingerprint};
+use serde_json::json;
+use tracelift::prelude::*;
+
+const BATCHES: usize = 11;
+const BATCH_SECONDS: f64 = 0.05;
+
+fn main() -> ExitCode {
+    // Cargo adds the flag `--bench`.
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let all =
+        || GROUPS.iter().flat_map(|&(group, members)| members.iter().map(move |&(name, make)| (group, name, make)));
+    if let Some(unknown) = wanted.iter().find(|word| all().all(|(group, name, _)| *word != group && *word != name)) {
+        eprintln!("`{unknown}` is neither a group nor a workload. These are:");
+        for (group, members) in GROUPS {
+            eprintln!("  {group}: {}", members.iter().map(|member| member.0).collect::<Vec<_>>().join(" "));
+        }
+        return ExitCode::FAILURE;
+    }
+
+    // The peers start their runtimes like this too, so that no row pays for that.
+    jit(|x: &Array| x - 1)(&array(0.0));
+    for (group, name, make) in all() {
+        if wanted.is_empty() || wanted.iter().any(|word| word == group || word == name) {
+            measure(name, &*make());
+        }
+    }
+    ExitCode::SUCCESS
+}
+
+fn measure(name: &str, case: &dyn Case) {
+    let seconds = |repeats: usize| {
+        let start = Instant::now();
+        case.run(repeats);
+        start.elapsed().as_secs_f64() / repeats as f64
+    };
+    let first = seconds(1);
+    let repeats = ((BATCH_SECONDS / seconds(3).max(1e-6)) as usize).max(1);
+    seconds(2 * repeats);
+    let mut batches = [repeats; BATCHES].map(seconds);
+    batches.sort_by(f64::total_cmp);
+    let outputs: Vec<_> = case.outputs().iter().map(fingerprint).collect();
+    let row = json!({
+        "name": name,
+        "first_call_ms": first * 1e3,
+        "median_us": batches[BATCHES / 2] * 1e6,
+        "kernels": case.report().kernels(),
+        "outputs": outputs,
+    });
+    println!("{row}");
+}
