@@ -6,6 +6,10 @@
 mod code;
 mod cranelift;
 mod reciprocal;
+#[cfg(test)]
+mod tests;
+#[cfg(all(target_arch = "x86_64", not(windows)))]
+mod x86;
 
 use std::fmt::Write;
 
@@ -37,7 +41,10 @@ pub(crate) fn listing(functions: &[Function], stage: Stage) -> Result<String, Er
             (Stage::Cranelift, 128) => writeln!(text, "f{index}: {}", cranelift::text(function)?),
             (Stage::Cranelift, width) => writeln!(text, "f{index}: left to the x86 emitter at {width} bits\n"),
             (Stage::Assembly, 128) => writeln!(text, "f{index}: by Cranelift\n{}", cranelift::assembly(function)?),
-            (Stage::Assembly, _) => writeln!(text, "f{index}: {:?}", translate(function)?.bytes),
+            #[cfg(all(target_arch = "x86_64", not(windows)))]
+            (Stage::Assembly, width) => {
+                writeln!(text, "f{index}: by the x86 emitter at {width} bits\n{}", x86::disassemble(&translate(function)?))
+            }
             _ => writeln!(text, "f{index}{function}"),
         };
         written.expect("a string takes any text");
@@ -48,6 +55,8 @@ pub(crate) fn listing(functions: &[Function], stage: Stage) -> Result<String, Er
 fn translate(function: &Function) -> Result<Object, Error> {
     match function.width {
         128 => cranelift::translate(function),
+        #[cfg(all(target_arch = "x86_64", not(windows)))]
+        width if Options::simd_widths().contains(&width) => x86::translate(function),
         width => Err(Error::Compile(format!("this CPU has no vectors of {width} bits"))),
     }
 }
