@@ -1,0 +1,189 @@
+//! Runs the machine code of both back ends against an interpreter of the loop IR.
+
+mod generate;
+#[cfg(unix)]
+mod guard;
+mod interpreter;
+#[cfg(all(target_arch = "x86_64", not(windows)))]
+mod quality;
+
+use super::{Code, compile, compile_for_arm, listing};
+use crate::compiler::loop_ir::{Access, Binary, Builder, Function, Kind, Storage, Type, Value};
+use crate::{Options, Stage};
+
+/// The SplitMix64 generator.
+struct Random(u64);
+
+impl Random {
+    fn new(seed: u64) -> Random {
+        Random(seed << 32)
+    }
+
+    fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let bits = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        bits ^ (bits >> 31)
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        self.bits() as usize % limit
+    }
+
+    fn one_in(&mut self, count: usize) -> bool {
+        self.below(count) == 0
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.below(choices.len())]
+    }
+
+    /// The bits of a lane: an edge, a moderate number or anything.
+    fn element(&mut self, kind: Kind) -> u64 {
+        let (bits, class) = (self.bits(), self.below(4));
+        let edge = self.pick(&[0.0, -0.0, 1.0, -2.5, 0.5, 1e-40, 1e-310, f64::INFINITY, -f64::INFINITY, f64::NAN]);
+        let float = if class == 0 { edge } else { bits as i64 as f64 / 2f64.powi(60) };
+        kind.ones()
+            & match (kind, class) {
+                (_, 3) => bits,
+                (Kind::F32, _) => (float as f32).to_bits().into(),
+                (Kind::F64, _) => float.to_bits(),
+                (_, 0) => (1u64 << self.pick(&[0, 1, 2, 3, 31, 32, 63])) - bits % 2,
+                _ => (bits as i64 >> 59) as u64,
+            }
+    }
+
+    /// Words that hold elements of every kind.
+    fn words(&mut self, count: usize) -> Vec<u64> {
+        let word = |_| match self.pick(&[Kind::I32, Kind::I64, Kind::F32, Kind::F32, Kind::F64]) {
+            kind if kind.size() == 4 => self.element(kind) << 32 | self.element(kind),
+            kind => self.element(kind),
+        };
+        (0..count).map(word).collect()
+    }
+}
+
+fn access(base: Value) -> Access {
+    Access { base, offset: 0, positions: None, mask: None, storage: Storage::Full }
+}
+
+/// # Safety
+/// The address must be that of a C function of up to six indices, which is safe to call with these.
+unsafe fn call(address: usize, arguments: &[usize]) -> usize {
+    let [a, b, c, d, e, f] = std::array::from_fn(|position| arguments.get(position).copied().unwrap_or(0));
+    type Entry = extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    // SAFETY: all six are passed in registers or in the caller's frame, so a function may ignore the last ones.
+    unsafe { std::mem::transmute::<usize, Entry>(address)(a, b, c, d, e, f) }
+}
+
+fn machine_code(functions: &[Function]) -> Code {
+    compile(functions, &Options::current()).unwrap()
+}
+
+/// A function of two numbers that overwrites the vector registers.
+fn callee(width: usize) -> Function {
+    let mut b = Builder::new(width, 2);
+    let first = b.convert(b.parameter(0), Kind::I64);
+    let vector = b.splat(first, width / 64);
+    let terms: Vec<_> =
+        std::iter::successors(Some(vector), |&term| Some(b.binary(Binary::Add, term, vector))).take(34).collect();
+    let mixed = terms.into_iter().rev().reduce(|mixed, term| b.binary(Binary::Xor, mixed, term)).unwrap();
+    let mixed = b.extract(mixed, 1);
+    let mixed = b.convert(mixed, Kind::Index);
+    let result = b.binary(Binary::Sub, mixed, b.parameter(1));
+    b.return_if_nonzero(result);
+    b.finish()
+}
+
+/// The seeds to try: `count` of them, or the range `START..END` that `SEEDS` names.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    let Ok(range) = std::env::var("SEEDS") else { return 0..count };
+    let (start, end) = range.split_once("..").expect("SEEDS is START..END");
+    start.parse().unwrap()..end.parse().unwrap()
+}
+
+/// Runs functions of one width in the interpreter, and as the code for that width and each wider one.
+fn check_random_functions(width: usize) {
+    for seed in seeds(150) {
+        let mut module = [callee(width), generate::function(width, seed)];
+        let run = |entry: &dyn Fn(&[usize]) -> usize| {
+            let mut random = Random::new(!seed);
+            let (mut data, mut log) = (random.words(generate::DATA / 8), vec![0u64; generate::LOG / 8]);
+            let areas = [&mut data, &mut log].map(|area| area.as_mut_ptr().expose_provenance());
+            let numbers = [(); 4].map(|()| random.element(Kind::Index) as usize);
+            (entry(&[&areas[..], &numbers].concat()), data, log)
+        };
+        let mut expected = None;
+        for &wider in Options::simd_widths().iter().filter(|&&wider| wider >= width) {
+            module.iter_mut().for_each(|function| function.width = wider);
+            let code = machine_code(&module);
+            // SAFETY: a generated function stays within its two areas.
+            let interpret =
+                |arguments: &[usize]| unsafe { interpreter::interpret(&module[1], &[code.address(0)], arguments) };
+            // SAFETY: as above.
+            let got = run(&|arguments| unsafe { call(code.address(1), arguments) });
+            let expected = expected.get_or_insert_with(|| run(&interpret));
+            let [data, log] = [(&got.1, &expected.1), (&got.2, &expected.2)]
+                .map(|(got, expected)| got.iter().zip(expected).position(|(x, y)| x != y).map(|word| 8 * word));
+            assert!(
+                got == *expected,
+                "{}{}seed {seed} of {width} bits differs at {wider}: data from {data:?}, log from {log:?}",
+                module[1],
+                listing(&module, Stage::Assembly).unwrap_or_default()
+            );
+        }
+    }
+}
+
+#[test]
+fn random_functions_of_128_bits() {
+    check_random_functions(128);
+}
+
+#[test]
+fn random_functions_of_256_bits() {
+    check_random_functions(256);
+}
+
+#[test]
+fn random_functions_of_512_bits() {
+    check_random_functions(512);
+}
+
+/// Any machine can generate the code of others, if not run it.
+#[test]
+fn random_functions_compile_for_other_machines() {
+    for seed in seeds(100) {
+        compile_for_arm(&[callee(128), generate::function(128, seed)]).unwrap();
+        #[cfg(all(target_arch = "x86_64", not(windows)))]
+        assert!(
+            !super::x86::disassemble(&super::x86::translate(&generate::function(512, seed)).unwrap()).contains("(bad)")
+        );
+    }
+}
+
+#[test]
+fn the_listing_names_the_back_end_of_each_function() {
+    let module: Vec<_> = Options::simd_widths().iter().map(|&width| callee(width)).collect();
+    let text = listing(&module, Stage::Assembly).unwrap();
+    assert!(text.starts_with("f0: by Cranelift\n"));
+    for (index, function) in module.iter().enumerate().skip(1) {
+        assert!(text.contains(&format!("f{index}: by the x86 emitter at {} bits\n", function.width)));
+    }
+}
+
+#[test]
+fn a_frame_of_many_pages_is_usable() {
+    for &width in Options::simd_widths() {
+        let mut b = Builder::new(width, 1);
+        let slot = b.slot(200_000);
+        let ends = [0, 199_992].map(|offset| Access { offset, ..access(slot) });
+        ends.into_iter().for_each(|end| b.store(end, b.parameter(0)));
+        let [first, last] = ends.map(|end| b.load(end, Type { kind: Kind::Index, lanes: 1 }));
+        let sum = b.binary(Binary::Add, first, last);
+        b.return_if_nonzero(sum);
+        let code = machine_code(&[b.finish()]);
+        // SAFETY: it touches only its frame.
+        assert_eq!(unsafe { call(code.address(0), &[21]) }, 42);
+    }
+}
