@@ -141,8 +141,10 @@ FITS = [
     odd_series("atan", mp.atan, 0.5, (5, 12)),
     Fit("ERF", "`erf x = x + x P(x²)`",
         lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: mp.sqrt(z) / mp.erf(mp.sqrt(z)), (0, 1), (7, 12)),
+    # The extra weight at the far end brings the result to exactly 1 there.
     Fit("ERF_TAIL", "`erf(1 + x) = 1 - P(x)⁴`",
-        lambda x: mp.erfc(1 + x) ** 0.25, lambda x: 4 * mp.erfc(1 + x) ** 0.75, (0, 5), (9, 22), single_end=3),
+        lambda x: mp.erfc(1 + x) ** 0.25, lambda x: 4 * mp.erfc(1 + x) ** 0.75 * (1 + (x / 3) ** 4),
+        (0, 5), (9, 21), single_end=3),
     Fit("ERFC", "`(1 + 2x) exp(x²) erfc x = 1 + u P(u - 1/2)` with `u = x / (x + 3)`",
         lambda t: (scaled_erfc(t) - 1) / (t + 0.5), lambda t: (t + 0.5) / scaled_erfc(t),
         (-0.5, 0.404), (10, 22), single_end=0.286),
