@@ -1,4 +1,4 @@
 //! Rewrites of primitives into simpler ones.
 
-mod complex;
+pub(super) mod complex;
 mod linalg;
