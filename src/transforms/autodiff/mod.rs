@@ -31,19 +31,3 @@ pub use check::check_grads;
 pub(crate) use custom::{batch_rule, with_jvp};
 pub use custom::{checkpoint, custom_jvp, custom_vjp};
 pub use jacobian::{hessian, jacfwd, jacrev};
-
-mod pending {
-    use crate::ir::{Primitive, Type};
-    use crate::{Array, error::fail};
-    pub fn jvp(primitive: &Primitive, _: &[&Array], _: &[Option<Array>]) -> super::jvp::Duals {
-        fail(primitive.name(), "has no derivative yet")
-    }
-    pub fn transpose(
-        _: &Primitive,
-        _: &[Option<&Array>],
-        _: &[&Type],
-        _: &[Option<Array>],
-    ) -> Option<Vec<Option<Array>>> {
-        None
-    }
-}

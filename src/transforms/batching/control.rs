@@ -77,7 +77,9 @@ pub(super) fn call(size: usize, body: &Program, kind: CallKind, operands: &[Lane
     let inputs = flags(operands);
     let (forced, kind) = match kind {
         CallKind::Jit | CallKind::Checkpoint => (Vec::new(), kind),
-        CallKind::Custom(rule) => (vec![true; body.outputs().len()], CallKind::Custom(batch_rule(&rule, size, &inputs))),
+        CallKind::Custom(rule) => {
+            (vec![true; body.outputs().len()], CallKind::Custom(batch_rule(&rule, size, &inputs)))
+        }
     };
     let Batched { program, outputs } = batch(body, size, &inputs, &forced);
     Lanes::zip(bind_all(Primitive::Call { body: program, kind }, &spread(size, operands, &inputs)), &outputs)

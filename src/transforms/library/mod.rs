@@ -8,7 +8,7 @@ mod fourier;
 mod solves;
 mod sort;
 
-use crate::ir::{Linalg, Primitive, Type};
+use crate::ir::{Linalg, Primitive};
 use crate::ops::linalg::with_leading_as_columns;
 use crate::tracing::{Array, bind, bind_many};
 
@@ -43,7 +43,6 @@ pub(crate) fn jvp(primitive: &Primitive, primals: &[&Array], tangents: &[Option<
 pub(crate) fn transpose(
     primitive: &Primitive,
     operands: &[Option<&Array>],
-    _types: &[&Type],
     cotangents: &[Option<Array>],
 ) -> Option<Vec<Option<Array>>> {
     // What is linear here is so in its last operand, and has one result.

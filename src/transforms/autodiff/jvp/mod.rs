@@ -10,10 +10,10 @@ use std::rc::Rc;
 use smallvec::SmallVec;
 
 use super::emit::{Tangent, broadcast, instantiate, total};
-use super::pending as library;
 use crate::error::fail;
 use crate::ir::{Monoid, Primitive};
 use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, bind_many, interpret};
+use crate::transforms::library;
 
 /// Primal values and their tangents.
 pub(super) type Duals = (Vec<Array>, Vec<Tangent>);

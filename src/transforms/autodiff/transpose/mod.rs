@@ -14,10 +14,10 @@ mod reversal;
 use cotangent::{Cotangent, Piece};
 
 use super::emit::{Tangent, broadcast, total};
-use super::pending as library;
 use crate::error::fail;
 use crate::ir::{Equation, Monoid, Primitive, Program, Type, Var};
 use crate::tracing::{Array, at, bind, bind_all};
+use crate::transforms::library;
 
 /// Adds to `sums` the cotangents of the inputs of `program`, which is linear in those that are not `known`.
 ///
@@ -142,10 +142,9 @@ impl<'a> Pass<'a> {
                 products::transpose(self, equation, &ct);
             }
             Sort { .. } | Fft { .. } | Linalg(_) => {
-                let types: Vec<&Type> = equation.operands.iter().map(|&var| self.ty(var)).collect();
                 self.thread(equation, |flow| {
                     let known: Vec<Option<&Array>> = flow.known.iter().map(Option::as_ref).collect();
-                    let terms = library::transpose(primitive, &known, &types, &flow.cotangents);
+                    let terms = library::transpose(primitive, &known, &flow.cotangents);
                     flow.add(0, terms.unwrap_or_else(|| fail_nonlinear(primitive.name())));
                 });
             }
