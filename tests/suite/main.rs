@@ -5,6 +5,7 @@ mod compiler;
 mod library;
 mod nn;
 mod ops;
+mod random;
 mod stablehlo;
 mod tracing;
 mod trees;

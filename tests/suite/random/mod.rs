@@ -1,0 +1,133 @@
+//! Seeded random programs, against the naive interpreter and against finite differences.
+//!
+//! Each test runs a few seeds. `TRACELIFT_SEEDS` chooses others, as `17` or as `1000..21000`; with `--nocapture` each
+//! seed is then printed before it runs, so that even a crash can be traced. A failure is shrunk and printed as IR.
+
+mod checks;
+mod data;
+mod dice;
+mod reference;
+mod scope;
+mod steps;
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{env, thread};
+
+use checks::{derivatives, same_bits};
+use scope::{Plan, Recipe};
+use steps::*;
+use tracelift::prelude::{Array, catch, trace};
+
+/// A run stops at this many failures.
+const MAX_FAILURES: usize = 5;
+
+const STRAIGHT: Recipe = Recipe {
+    steps: &[
+        unary, unary, unary, binary, binary, binary, binary, convert, rearrange, rearrange, resize, resize, index,
+        update, reduce, reduce, cumulative, product,
+    ],
+    nesting: &[],
+    depth: 0,
+    length: 12,
+    limits: &[6, 20, 70, 70, 300, 300, 5000],
+    smooth: false,
+};
+
+const CONTROL: Recipe = Recipe {
+    nesting: &[branch, branch, loop_on_carry, loop_on_carry, loop_of_rows, loop_of_rows, call],
+    depth: 3,
+    length: 5,
+    limits: &[4, 12, 40, 150, 600],
+    ..STRAIGHT
+};
+
+const TRANSFORMED: Recipe = Recipe {
+    nesting: &[branch, loop_on_carry, loop_of_rows, call, lanes, lanes, derivative, derivative],
+    length: 4,
+    ..CONTROL
+};
+
+#[test]
+fn chains_of_movement() {
+    run(Recipe { steps: &[rearrange, resize, resize], length: 8, ..STRAIGHT }, same_bits, 0..60);
+}
+
+#[test]
+fn straight_lines() {
+    run(STRAIGHT, same_bits, 0..80);
+}
+
+#[test]
+fn control_flow() {
+    run(CONTROL, same_bits, 0..40);
+}
+
+#[test]
+fn under_transforms() {
+    run(TRANSFORMED, same_bits, 0..40);
+}
+
+#[test]
+fn large_enough_for_threads() {
+    run(Recipe { limits: &[60_000, 140_000], depth: 1, ..TRANSFORMED }, same_bits, 0..6);
+}
+
+#[test]
+fn derivatives_to_second_order() {
+    run(Recipe { smooth: true, limits: &[4, 12, 40, 100], depth: 2, length: 5, ..TRANSFORMED }, derivatives, 0..20);
+}
+
+type Check = fn(&Plan) -> Result<(), String>;
+
+fn run(recipe: Recipe, check: Check, usual: Range<u64>) {
+    let chosen = env::var("TRACELIFT_SEEDS").ok().map(|text| parse_seeds(&text));
+    let test = thread::current().name().unwrap_or_default().to_owned();
+    let fails = |&seed: &u64| {
+        if chosen.is_some() {
+            eprintln!("{test}: seed {seed}");
+        }
+        let plan = Plan::new(recipe, seed, Vec::new());
+        let Some(problem) = problem(&plan, check) else { return false };
+        let (plan, problem) = shrink(plan, problem, check);
+        let program = catch(|| trace(|xs: &Vec<Array>| plan.outputs(xs))(&plan.inputs()).to_string());
+        eprintln!("{test} FAILS with TRACELIFT_SEEDS={seed}: {problem}\n{}\n", program.unwrap_or_default());
+        true
+    };
+    let failures: Vec<u64> = chosen.clone().unwrap_or(usual).filter(fails).take(MAX_FAILURES).collect();
+    assert!(failures.is_empty(), "the seeds {failures:?} fail");
+}
+
+fn parse_seeds(text: &str) -> Range<u64> {
+    let number = |text: &str| text.trim().parse().expect("TRACELIFT_SEEDS is a number, or a range such as 0..1000");
+    text.split_once("..").map_or_else(|| number(text)..number(text) + 1, |(first, end)| number(first)..number(end))
+}
+
+fn problem(plan: &Plan, check: Check) -> Option<String> {
+    match catch_unwind(AssertUnwindSafe(|| catch(|| check(plan)))) {
+        Ok(Ok(outcome)) => outcome.err(),
+        Ok(Err(error)) => Some(format!("error: {error}")),
+        Err(panic) => {
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Some(format!("panic: {}", message.unwrap_or_default()))
+        }
+    }
+}
+
+/// Leaves out one step or output after another, for as long as the program still fails.
+fn shrink(mut plan: Plan, mut message: String, check: Check) -> (Plan, String) {
+    loop {
+        let (before, met) = (plan.omitted.len(), plan.met.lock().unwrap().clone());
+        for seed in met.into_iter().rev() {
+            if !plan.omitted.contains(&seed) {
+                let smaller = Plan::new(plan.recipe, plan.seed, [&plan.omitted[..], &[seed]].concat());
+                if let Some(problem) = problem(&smaller, check) {
+                    (plan, message) = (smaller, problem);
+                }
+            }
+        }
+        if plan.omitted.len() == before {
+            return (plan, message);
+        }
+    }
+}
