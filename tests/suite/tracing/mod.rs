@@ -9,7 +9,7 @@ mod jit;
 mod nan_checks;
 mod snapshots;
 mod threads;
-//mod traps;
+mod traps;
 mod vmap;
 
 use tracelift::prelude::*;

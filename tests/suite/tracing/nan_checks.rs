@@ -36,3 +36,12 @@ fn an_infinity_that_was_put_there_is_no_error() {
     let f = |x: &Array| (x.greater(0).select(x, f64::NEG_INFINITY) - 1).exp().sum(0);
     checking(|| check(f, array([1.0, -1.0]), array(1.0)));
 }
+
+#[test]
+fn a_backward_pass_names_the_forward_line() {
+    let (root, line) = (|x: &Array| x.sqrt(), line!());
+    let slope = grad(|x: &Array| scan(|sum, x| (sum + root(x), ()), &array(0.0), x).0);
+    let x = array([1.0, 0.0]);
+    assert_eq!(failure(|| checking(|| slope(&x))).1, line);
+    assert_eq!(failure(|| checking(|| jit(&slope)(&x))).1, line);
+}
