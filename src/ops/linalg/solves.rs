@@ -7,6 +7,7 @@ use crate::ir::{Linalg, Shape};
 use crate::ops::promotion::common_shape;
 use crate::ops::{Domain, Int, Value, eye};
 use crate::tracing::{Array, at_caller};
+use crate::transforms::with_jvp;
 
 /// The `x` with `a x = b`, by LU factors with partial pivoting, which derivatives use again.
 ///
@@ -114,7 +115,7 @@ fn identity_like(a: &Array) -> Array {
 pub fn pinv(a: &Array) -> Array {
     let promoted = Promoted::new("pinv", a);
     let (a, [m, n]) = (&promoted.matrices, a.matrix_size());
-    let of_tall = |a: &Array| pseudo_inverse(&[a]);
+    let of_tall = |a: &Array| with_jvp("pinv", &[a], pseudo_inverse, pseudo_inverse_tangent);
     promoted.restore(at_caller(|| match m.min(n) {
         0 => a.mt(),
         _ if m < n => of_tall(&a.mt()).mt(),

@@ -95,6 +95,35 @@ impl Array {
         self.bisect("searchsorted_right", Value::of(&values), |element, value| precedes(value, element).logical_not())
     }
 
+    /// The piecewise linear function through the points `(xs, ys)`, at each element of this array. `xs` must ascend.
+    /// Beyond its ends the function is constant.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (xs, ys) = (array([0.0, 2.0]), array([10.0, 20.0]));
+    /// assert_eq!(array([-1.0, 0.5, 9.0]).interp(&xs, &ys).to_vec::<f64>(), [10.0, 12.5, 20.0]);
+    /// ```
+    #[track_caller]
+    pub fn interp(&self, xs: &Array, ys: &Array) -> Array {
+        let op = "interp";
+        if xs.ndim() != 1 || xs.shape() != ys.shape() || xs.size() == 0 {
+            fail(op, format_args!("needs two vectors of one length, 1 or more, but got {} and {}", xs.ty(), ys.ty()));
+        }
+        let kind = Domain::Float.kind(op, &[Value::Array(self), Value::Array(xs)]);
+        at_caller(|| {
+            let [x, xs] = [self, xs].map(|x| Value::Array(x).to(op, kind).into_owned());
+            let (ys, last) = (ys.promoted(op, Domain::Inexact), xs.size() - 1);
+            let right = xs.searchsorted_right(&x).clip(1, last);
+            let [(x0, y0), (x1, y1)] = [&right - 1, right].map(|i| (xs.gather(0, &i), ys.gather(0, &i)));
+            let is_step = x1.equal(&x0);
+            let is_after = x.greater(&x1) | (&is_step & x.equal(&x1));
+            // An infinite distance would put NaN in the slopes, although it is not chosen.
+            let is_level = x.less(&x0) | &is_after;
+            let fraction = is_level.select(0, &x - &x0) / is_step.select(1, x1 - x0);
+            is_level.select(is_after.select(&y1, &y0), &y0 + fraction * (&y1 - &y0))
+        })
+    }
+
     #[track_caller]
     fn sort_with_positions(&self, axis: usize, descending: bool, dtype: DType) -> (Array, Array) {
         let positions = positions(self.shape()[axis], axis, self.ndim(), dtype).broadcast_to(self.shape());
