@@ -1,0 +1,117 @@
+//! The syntax of `s!`, and reads and writes against plain loops.
+
+use tracelift::prelude::*;
+
+use super::{assert_same, counting, ints};
+
+#[test]
+fn every_form_of_range() {
+    let (x, n) = (counting(&[6]), 2usize);
+    let cases: [(&[Subscript], &[i64]); 11] = [
+        (&s![], &[0, 1, 2, 3, 4, 5]),
+        (&s![1..-1], &[1, 2, 3, 4]),
+        (&s![n..], &[2, 3, 4, 5]),
+        (&s![..=n], &[0, 1, 2]),
+        (&s![-2..=-1], &[4, 5]),
+        (&s![..;-n.cast_signed()], &[5, 3, 1]),
+        (&s![4..=0;-2], &[4, 2, 0]),
+        (&s![4..0;-2,], &[4, 2]),
+        (&s![..=-7], &[]),
+        (&s![isize::MIN..isize::MAX;usize::MAX], &[0]),
+        (&s![..=isize::MIN;isize::MIN], &[5]),
+    ];
+    for (index, expected) in cases {
+        assert_eq!(ints(&x.at(index)), expected, "{index:?}");
+    }
+}
+
+#[test]
+fn narrow_indices_reach_a_long_axis() {
+    let read = jit(|ids: &Array| counting(&[300]).at(s![ids]));
+    assert_eq!(ints(&read(&array([-1i8, -128, 127]))), [299, 172, 127]);
+    assert_eq!(ints(&read(&array([255u8]))), [255]);
+    assert_eq!(ints(&counting(&[300]).dynamic_slice([array(-2i8)], 2)), [298, 299]);
+    assert_eq!(ints(&array([255u8]).one_hot(600, I32).flatnonzero(2, -1)), [255, -1]);
+}
+
+/// Indices of a `[4, 3, 5]` array that between them take every path.
+fn indices() -> Vec<Vec<Subscript>> {
+    let (rows, grid, one) = (array([3, 0, -1]), array([[1], [-5]]), array(-2));
+    vec![
+        s![..].into(),
+        s![..;-1, ..., ..;-1].into(),
+        s![1, NewAxis, 1.., 3..0;-1].into(),
+        s![..;2, -1, ..;-3].into(),
+        s![&one, 1..].into(),
+        s![2..0;-1, &one, &one].into(),
+        s![&one, ..;2].into(),
+        s![&rows].into(),
+        s![&rows, ..;-1, &grid].into(),
+        s![1..3, ..;-2, &grid].into(),
+        s![NewAxis, ..;-1, 1, &rows].into(),
+        s![&rows, NewAxis, &one, 1..;2].into(),
+        s![2..2, &one].into(),
+    ]
+}
+
+#[test]
+fn reads_agree_with_one_axis_at_a_time() {
+    let x = counting(&[4, 3, 5]);
+    let (rows, one) = (array([3, 0, -1]), array(-2));
+    assert_same(&x.at(s![2..0;-1, &one, &one]), &array([38, 23]));
+    assert_same(&x.at(s![&one, ..;2]), &x.at(s![2]).at(s![..;2]));
+    assert_same(&x.at(s![NewAxis, ..;-1, 1, &rows]), &x.flip(0).at(s![.., 1]).take(&rows, 1).expand_dims(0));
+    assert_same(&x.at(s![&rows, NewAxis, &one, 1..;2]), &x.take(&rows, 0).at(s![.., 1..2, 1..;2]));
+}
+
+#[test]
+fn updates_write_where_reads_read() {
+    let x = counting(&[4, 3, 5]);
+    for index in indices() {
+        let places = x.at(&index);
+        let values = counting(places.shape()) + 100;
+        let (mut set, mut added) = (ints(&x), ints(&x));
+        for (place, value) in ints(&places).into_iter().zip(ints(&values)) {
+            set[place as usize] = value;
+            added[place as usize] += value;
+        }
+        let write = |x: &Array| {
+            let update = x.update(&index);
+            [update.clone().set(&values), update.clone().dropping().set(&values), update.clipped().add(&values)]
+        };
+        for results in [write(&x), jit(write)(&x)] {
+            assert_eq!(results.each_ref().map(ints), [set.clone(), set.clone(), added.clone()], "{index:?}");
+        }
+        assert_same(&x.at_or(&index, -1), &places);
+    }
+}
+
+#[test]
+fn stray_positions_are_clipped_filled_or_dropped() {
+    let x = counting(&[2, 3]);
+    for stray in [Subscript::from(7), array(7).into(), array(u64::MAX).into()] {
+        let index = [(..).into(), stray];
+        assert_eq!(ints(&x.at_clipped(&index)), [2, 5]);
+        assert_eq!(ints(&x.at_or(&index, array([8, 9]))), [8, 9]);
+        assert_eq!(ints(&x.update(&index).clipped().set(9)), [0, 1, 9, 3, 4, 9]);
+        assert_same(&x.update(&index).dropping().set(9), &x);
+    }
+    assert_eq!(ints(&x.at_or(s![array([0, 2, -3])], -1)), [0, 1, 2, -1, -1, -1, -1, -1, -1]);
+    assert_eq!(ints(&zeros([0, 2], I32).at_or(s![array([0])], 4)), [4, 4]);
+}
+
+#[test]
+fn an_update_keeps_the_type_of_its_array() {
+    assert_same(&zeros(2, F32).update(s![0]).set(array([[1.5]])), &array([1.5f32, 0.0]));
+    assert_same(&zeros(2, Bool).update(s![array([1, 1])]).add(1), &array([false, true]));
+    assert!(!zeros([], F64).update(s![]).set(array(1.0)).is_weak());
+}
+
+#[test]
+fn a_check_holds_in_each_lane_and_under_grad() {
+    let pick = |x: &Array, i: &Array| x.at(s![i]);
+    let x = array([1.0, 2.0]);
+    let in_a_lane = catch(|| jit(vmap(pick, (None, 0)))(&x, &array([0, 5, 1]))).unwrap_err();
+    assert!(in_a_lane.to_string().contains("index 5 is out of range"), "{in_a_lane}");
+    assert!(catch(|| jit(grad(pick))(&x, &array(2))).is_err());
+}
