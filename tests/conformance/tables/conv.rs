@@ -1,0 +1,9 @@
+//! The family `conv`.
+
+use tracelift::prelude::*;
+
+use crate::case::Call;
+
+pub fn call(_: &Call) -> Option<Vec<Array>> {
+    None
+}
