@@ -15,7 +15,7 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
             let before = vec![Subscript::from(..); axis.rem_euclid(x.ndim() as isize) as usize];
             if checked(c) { x.take(&c[1], axis) } else { read(c, &x, [&before[..], &s![&c[1]]].concat()) }
         }
-        "embedding" => c[0].take(&c[1], 0),
+        "embedding" => nn::embedding(&c[0], &c[1]),
         "take_along_axis" if checked(c) => c[0].take_along_axis(&c[1], c.int("axis")),
         "take_along_axis" => read(c, &c[0], along_axis()),
         "put_along_axis" if c.text("combine") == "add" => update(c, along_axis()).add(&c[2]),

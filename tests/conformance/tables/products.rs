@@ -16,7 +16,7 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
         "tensordot" => c[0].tensordot(&c[1], &c.rows("axes")[0], &c.rows("axes")[1]),
         "einsum" => einsum(c.text("spec"), c.rest(0)),
         "addmm" => c[0].addmm(&c[1], &c[2], c.float("alpha"), c.float("beta")),
-        "linear" => [&c[0].matmul(&c[1])].into_iter().chain(c.get(2)).sum(),
+        "linear" => nn::linear(&c[0], &c[1], c.get(2)),
         _ => return None,
     }])
 }

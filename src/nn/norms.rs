@@ -1,0 +1,150 @@
+//! Normalisation. Variances are biased, `eps` is added under the root, and the mean is taken out before squaring.
+
+use super::operands::{Precision, channels, expect_fit, expect_nonnegative, per_channel};
+use crate::error::fail;
+use crate::ir::Axes;
+use crate::ops::{AxisSet, Keep};
+use crate::tracing::{Array, at_caller};
+
+/// `(x - mean) / sqrt(variance + eps) * scale + shift`, with the mean and variance of `x` over `axes`.
+///
+/// `scale` and `shift` broadcast against `x`.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let y = nn::layer_norm(&array([1.0, 5.0]), -1, &array([2.0, 3.0]), None, 0.0);
+/// assert_eq!(y.to_vec::<f64>(), [-2.0, 3.0]);
+/// ```
+#[track_caller]
+pub fn layer_norm<'a>(
+    x: &Array,
+    axes: impl AxisSet,
+    scale: impl Into<Option<&'a Array>>,
+    shift: impl Into<Option<&'a Array>>,
+    eps: f64,
+) -> Array {
+    at_caller(|| {
+        let op = "layer_norm";
+        let norm = Norm::new(op, x, scale.into(), shift.into(), eps, broadcasting);
+        let (centred, _, variance) = moments(&norm.x, &x.axis_set(op, axes.listed()));
+        norm.finish(norm.divided(&centred, &variance))
+    })
+}
+
+/// `x / sqrt(mean(x²) + eps) * scale`, with the mean over `axes`. `scale` broadcasts against `x`.
+#[track_caller]
+pub fn rms_norm<'a>(x: &Array, axes: impl AxisSet, scale: impl Into<Option<&'a Array>>, eps: f64) -> Array {
+    at_caller(|| {
+        let op = "rms_norm";
+        let norm = Norm::new(op, x, scale.into(), None, eps, broadcasting);
+        norm.finish(norm.divided(&norm.x, &norm.x.square().mean(Keep(x.axis_set(op, axes.listed())))))
+    })
+}
+
+/// Normalises each example of `[batch, channels, ...]` within `groups` equal groups of channels.
+///
+/// `scale` and `shift` are `[channels]`. With a group for each channel, this is instance normalisation.
+#[track_caller]
+pub fn group_norm<'a>(
+    x: &Array,
+    groups: usize,
+    scale: impl Into<Option<&'a Array>>,
+    shift: impl Into<Option<&'a Array>>,
+    eps: f64,
+) -> Array {
+    at_caller(|| {
+        let op = "group_norm";
+        let count = channels(op, x);
+        if groups == 0 || !count.is_multiple_of(groups) {
+            fail(op, format_args!("the {count} channels of {} do not divide into {groups} groups", x.ty()));
+        }
+        let norm = Norm::new(op, x, scale.into(), shift.into(), eps, per_channel);
+        let grouped = norm.x.unflatten(1, [groups, count / groups]);
+        let (centred, _, variance) = moments(&grouped, &(2..grouped.ndim()).collect());
+        norm.finish(norm.divided(&centred, &variance).reshape(x.shape()))
+    })
+}
+
+/// Normalises each channel of `[batch, channels, ...]` by a given mean and variance, as at inference.
+///
+/// All the other arrays are `[channels]`.
+#[track_caller]
+pub fn batch_norm<'a>(
+    x: &Array,
+    mean: &Array,
+    variance: &Array,
+    scale: impl Into<Option<&'a Array>>,
+    shift: impl Into<Option<&'a Array>>,
+    eps: f64,
+) -> Array {
+    at_caller(|| {
+        let op = "batch_norm";
+        let norm = Norm::new(op, x, scale.into(), shift.into(), eps, per_channel);
+        let statistic = |role, vector| norm.precision.widen(&per_channel(op, role, vector, x));
+        norm.finish(norm.divided(&(&norm.x - statistic("mean", mean)), &statistic("variance", variance)))
+    })
+}
+
+/// Normalises each channel of `[batch, channels, ...]` by its own statistics, as in training.
+///
+/// Returns the result, and the mean and biased variance of each channel. [`BatchNorm`](super::BatchNorm) keeps their
+/// running averages.
+#[track_caller]
+pub fn batch_norm_train<'a>(
+    x: &Array,
+    scale: impl Into<Option<&'a Array>>,
+    shift: impl Into<Option<&'a Array>>,
+    eps: f64,
+) -> (Array, Array, Array) {
+    at_caller(|| {
+        let op = "batch_norm_train";
+        let count = channels(op, x);
+        let norm = Norm::new(op, x, scale.into(), shift.into(), eps, per_channel);
+        let (centred, mean, variance) = moments(&norm.x, &(0..x.ndim()).filter(|&axis| axis != 1).collect());
+        let statistic = |kept: &Array| norm.precision.round(&kept.reshape(count));
+        (norm.finish(norm.divided(&centred, &variance)), statistic(&mean), statistic(&variance))
+    })
+}
+
+/// The checked operands of a normalisation, in the type that it computes in.
+struct Norm {
+    precision: Precision,
+    x: Array,
+    scale: Option<Array>,
+    shift: Option<Array>,
+    eps: f64,
+}
+
+/// Checks a parameter against the input and shapes it to broadcast: `(op, role, parameter, input)`.
+type Placement = fn(&str, &str, &Array, &Array) -> Array;
+
+impl Norm {
+    fn new(op: &str, x: &Array, scale: Option<&Array>, shift: Option<&Array>, eps: f64, place: Placement) -> Norm {
+        expect_nonnegative(op, "eps", eps);
+        let precision = Precision::of(op, [x].into_iter().chain(scale).chain(shift));
+        let placed = |role, parameter: Option<&Array>| Some(precision.widen(&place(op, role, parameter?, x)));
+        Norm { precision, x: precision.widen(x), scale: placed("scale", scale), shift: placed("shift", shift), eps }
+    }
+
+    fn divided(&self, centred: &Array, variance: &Array) -> Array {
+        centred * (variance + self.eps).rsqrt()
+    }
+
+    fn finish(&self, normalised: Array) -> Array {
+        let scaled = self.scale.iter().fold(normalised, |y, scale| y * scale);
+        self.precision.round(&self.shift.iter().fold(scaled, |y, shift| y + shift))
+    }
+}
+
+fn broadcasting(op: &str, role: &str, parameter: &Array, x: &Array) -> Array {
+    expect_fit(op, role, parameter, "the input's shape", x.shape());
+    parameter.clone()
+}
+
+/// `x` less its mean, and its mean and variance with the axes kept.
+fn moments(x: &Array, axes: &Axes) -> (Array, Array, Array) {
+    let mean = x.mean(Keep(axes));
+    let centred = x - &mean;
+    let variance = centred.square().mean(Keep(axes));
+    (centred, mean, variance)
+}

@@ -1,0 +1,36 @@
+//! Matrix products that exploit the structure of an operand, after MLX's.
+
+mod block_masked;
+mod gathered;
+mod hadamard;
+mod quantized;
+
+pub use block_masked::{BlockMasks, block_masked_matmul};
+pub use gathered::{gather_matmul, gather_quantized_matmul};
+pub use hadamard::hadamard_transform;
+pub use quantized::{Quantized, quantize, quantized_matmul};
+
+use std::sync::LazyLock;
+
+use crate::error::fail;
+use crate::function::Func;
+
+/// The body of an op, jitted so that it runs as one kernel outside `jit` too, where each step would store its result.
+type Fused<S> = LazyLock<Func<'static, S>>;
+
+/// Fails unless arrays of these shapes are matrices, or stacks of them, that can be multiplied.
+fn expect_matrices(op: &str, a: &[usize], b: &[usize]) {
+    match (a, b) {
+        ([.., _, m], [.., n, _]) if m == n => {}
+        ([.., _, m], [.., n, _]) => fail(
+            op,
+            format_args!(
+                "cannot multiply {a:?} by {b:?}: the inner sizes {m} and {n} differ. Transpose one with `.mt()`?"
+            ),
+        ),
+        _ => fail(
+            op,
+            format_args!("needs matrices, but the shapes are {a:?} and {b:?}. Add an axis with `expand_dims`?"),
+        ),
+    }
+}

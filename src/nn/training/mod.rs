@@ -1,0 +1,11 @@
+//! What a training loop needs besides its model.
+
+mod batches;
+mod clipping;
+mod optimizer;
+mod schedule;
+
+pub use batches::Batches;
+pub use clipping::{clip_by_norm, global_norm};
+pub use optimizer::{Optimizer, OptimizerState};
+pub use schedule::Schedule;
