@@ -10,7 +10,6 @@
 mod case;
 mod compare;
 mod modes;
-mod pending;
 mod tables;
 mod tensor;
 
@@ -62,7 +61,6 @@ fn check_family(family: &str) {
     for (number, case) in &cases {
         match modes::check(case, *number) {
             Ok(()) => {}
-            Err(Failure::UnknownOp) if pending::FAMILIES.contains(&family) => {}
             Err(Failure::UnknownOp) => failures.push(format!("{}: no table knows the op `{}`", case.id, case.op)),
             Err(Failure::Wrong(why)) => failures.push(format!("{}: {why}", case.id)),
         }

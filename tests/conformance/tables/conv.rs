@@ -26,8 +26,8 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
             let groups = c[0].shape()[1] / c[2].shape()[1];
             nn::deform_conv2d(&c[0], &c[1], c.get(3), &c[2], c.get(4), even().groups(groups))
         }
-        "unfold" => nn::unfold(&c[0], c.ints("kernel"), even()),
-        "fold" => nn::fold(&c[0], c.ints("output_size"), c.ints("kernel"), even()),
+        "unfold" => nn::unfold(&c[0], c.sizes("kernel"), even()),
+        "fold" => nn::fold(&c[0], c.sizes("output_size"), c.sizes("kernel"), even()),
         _ => return None,
     }])
 }

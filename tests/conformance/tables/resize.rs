@@ -15,10 +15,10 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
         other => panic!("there is no mode `{other}`"),
     };
     Some(vec![match c.op() {
-        "interpolate" if c.flag("align_corners") => nn::interpolate_aligned(&c[0], c.ints("size"), mode("mode")),
-        "interpolate" => nn::interpolate(&c[0], c.ints("size"), mode("mode")),
-        "resize" if c.flag("antialias") => nn::resize(&c[0], c.ints("shape"), mode("method")),
-        "resize" => nn::resize_aliased(&c[0], c.ints("shape"), mode("method")),
+        "interpolate" if c.flag("align_corners") => nn::interpolate_aligned(&c[0], c.sizes("size"), mode("mode")),
+        "interpolate" => nn::interpolate(&c[0], c.sizes("size"), mode("mode")),
+        "resize" if c.flag("antialias") => nn::resize(&c[0], c.sizes("shape"), mode("method")),
+        "resize" => nn::resize_aliased(&c[0], c.sizes("shape"), mode("method")),
         _ => return None,
     }])
 }
