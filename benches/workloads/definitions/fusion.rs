@@ -5,11 +5,10 @@ use std::f64::consts::FRAC_1_SQRT_2;
 use tracelift::prelude::*;
 
 use super::inputs::noise;
-use super::layers::{gelu_tanh, layer_norm};
 use super::{Case, case};
 
 pub fn gelu() -> Box<dyn Case> {
-    case(|x: &Array, b: &Array| gelu_tanh(&(x + b)), (noise([1024, 1024], 1, 3.0), noise([1024], 2, 1.0)))
+    case(|x: &Array, b: &Array| (x + b).gelu_tanh(), (noise([1024, 1024], 1, 3.0), noise([1024], 2, 1.0)))
 }
 
 pub fn softmax() -> Box<dyn Case> {
@@ -18,7 +17,7 @@ pub fn softmax() -> Box<dyn Case> {
 
 pub fn layer_norm_grad() -> Box<dyn Case> {
     fn f(inputs: &[Array; 3], cotangent: &Array) -> (Array, [Array; 3]) {
-        let (y, pull) = vjp(|[x, gain, bias]: &[Array; 3]| layer_norm(x, gain, bias), inputs);
+        let (y, pull) = vjp(|[x, gain, bias]: &[Array; 3]| nn::layer_norm(x, -1, gain, bias, 1e-5), inputs);
         (y, pull(cotangent))
     }
     let inputs = [noise([2048, 768], 1, 1.0), noise([768], 2, 1.0), noise([768], 3, 1.0)];
