@@ -2,6 +2,8 @@
 
 mod autodiff;
 mod compiler;
+#[cfg(feature = "files")]
+mod files;
 mod library;
 mod nn;
 mod ops;

@@ -1,0 +1,108 @@
+//! Trees, matched to tensors by their leaves' paths.
+
+use tracelift::files::*;
+
+use super::*;
+
+#[derive(Debug, Tree)]
+struct Layer {
+    w: Array,
+    b: Option<Array>,
+    #[tree(static)]
+    dropout: f64,
+}
+
+#[derive(Debug, Tree)]
+enum Schedule {
+    Cosine { peak: Array },
+}
+
+#[derive(Debug, Tree)]
+struct Checkpoint {
+    layers: Vec<Layer>,
+    moments: (Array, [Array; 2]),
+    heads: BTreeMap<String, Array>,
+    schedule: Schedule,
+    key: Key,
+    step: Array,
+}
+
+/// What `fixtures/version_1.safetensors` holds. Neither may ever change.
+fn checkpoint() -> Checkpoint {
+    Checkpoint {
+        layers: vec![
+            Layer { w: sample(F32), b: Some(array([0.5f32, -0.5])), dropout: 0.1 },
+            Layer { w: sample(BF16), b: None, dropout: 0.0 },
+        ],
+        moments: (sample(F64), [sample(F16), sample(Bool)]),
+        heads: BTreeMap::from([("größe".to_owned(), sample(I8)), ("two words".to_owned(), sample(C64))]),
+        schedule: Schedule::Cosine { peak: array(0.001) },
+        key: Key::new(7),
+        step: array(1200),
+    }
+}
+
+fn blank() -> Checkpoint {
+    checkpoint().map_leaves(Array::zeros_like)
+}
+
+#[test]
+fn a_checkpoint_of_version_1_opens() {
+    let path = fixture("version_1.safetensors");
+    let loaded = load_safetensors(&path, &blank()).unwrap();
+    assert_same(&loaded, &checkpoint());
+    assert_eq!(loaded.layers[0].dropout, 0.1);
+    let names = "heads.größe,heads.two words,key,layers.0.b,layers.0.w,layers.1.w,moments.0,moments.1.0,moments.1.1,\
+                 schedule.peak,step";
+    assert!(Archive::open(path).unwrap().names().eq(names.split(',')));
+}
+
+#[test]
+fn any_tree_comes_back_as_it_was() {
+    fn check<T: Tree>(tree: T, folder: &Path) {
+        let (tensors, zip, blank) = (folder.join("a"), folder.join("b"), tree.map_leaves(Array::zeros_like));
+        save_safetensors(&tensors, &tree).unwrap();
+        assert_same(&load_safetensors(&tensors, &blank).unwrap(), &tree);
+        save_npz(&zip, &tree).unwrap();
+        assert_same(&load_npz(&zip, &blank).unwrap(), &tree);
+    }
+    let folder = scratch("round_trip");
+    check((), &folder);
+    check(sample(U16), &folder);
+    check(narrow_samples(), &folder);
+    check(checkpoint(), &folder);
+}
+
+#[test]
+fn every_bit_of_a_float_is_kept() {
+    let path = scratch("bits").join("x");
+    let bits = [0x8000_0000, 1, 0x7f80_0000, 0x7fc0_1234, 0xffa0_0001];
+    let x = array(bits.map(f32::from_bits));
+    save_safetensors(&path, &x).unwrap();
+    assert!(load_safetensors(&path, &x).unwrap().to_vec().into_iter().map(f32::to_bits).eq(bits));
+}
+
+#[test]
+fn a_weak_leaf_gives_way_to_the_stored_type() {
+    let path = scratch("weak").join("x");
+    save_safetensors(&path, &(array(0.5), array(0.5f32))).unwrap();
+    assert_same(&load_safetensors(&path, &(array(0.0), array(0.0))).unwrap(), &(array(0.5), array(0.5f32)));
+}
+
+#[test]
+fn a_missing_or_misshapen_tensor_is_named() {
+    let path = fixture("version_1.safetensors");
+    let load = |change: fn(&mut Checkpoint)| {
+        let mut like = blank();
+        change(&mut like);
+        load_safetensors(&path, &like)
+    };
+    let missing = load(|like| like.layers[1].b = Some(zeros([2], F32)));
+    assert_refused(missing, &path, &["no tensor `layers.1.b`", "nearest are `layers.0.b`, `layers.1.w`"]);
+    let misshapen = load(|like| like.layers[0].w = zeros([6, 4], F32));
+    assert_refused(misshapen, &path, &["`layers.0.w`", "f32[2,3,4]", "f32[6,4]"]);
+    let narrowed = load(|like| like.moments.0 = sample(F32));
+    assert_refused(narrowed, &path, &["`moments.0`", "f64[2,3,4]", "f32[2,3,4]", "astype"]);
+    let other_half = load(|like| like.layers[1].w = sample(F16));
+    assert_refused(other_half, &path, &["`layers.1.w`", "bf16[2,3,4]"]);
+}
