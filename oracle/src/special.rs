@@ -29,7 +29,7 @@ fn zeta(s: i32, x: f64) -> f64 {
         let fraction = x - x.floor();
         return match (fraction == 0.0, s % 2 == 0) {
             (true, false) => f64::NAN,
-            _ => zeta(s, fraction) + (-1f64).powi(s) * (zeta(s, 1.0 - fraction) - zeta(s, 1.0 - x)),
+            _ => zeta(s, fraction) + (-1f64).powi(s) * (zeta(s, x.ceil() - x) - zeta(s, 1.0 - x)),
         };
     }
     // The first terms are summed, and the Euler-Maclaurin formula gives the rest.
@@ -43,7 +43,8 @@ fn zeta(s: i32, x: f64) -> f64 {
         tail += bernoulli * factor;
         factor *= (s + n - 1.0) * (s + n) / ((n + 1.0) * (n + 2.0) * far * far);
     }
-    (0..terms).rev().fold(integral + tail, |sum, k| sum + libm::pow(x + f64::from(k), -s))
+    // Subtracting keeps the sign of -0, which adding 0 would lose.
+    (0..terms).rev().fold(integral + tail, |sum, k| sum + libm::pow(x - f64::from(-k), -s))
 }
 
 /// The principal root, on the side of the cut that the sign of a zero chooses.
@@ -115,11 +116,13 @@ mod tests {
             (polygamma(1, 1.0), PI * PI / 6.0),
             (polygamma(1, -0.5), PI * PI / 2.0 + 4.0),
             (polygamma(3, 0.5), PI.powi(4)),
+            (polygamma(1, -1e-17), 1e34),
             (erf_inv(libm::erf(0.3)), 0.3),
             (erf_inv(libm::erf(-1.5)), -1.5),
         ] {
             assert!((got - want).abs() < 1e-14 * want.abs().max(1.0), "{got} is not {want}");
         }
+        assert_eq!(polygamma(0, -0.0), f64::INFINITY);
     }
 
     #[test]
