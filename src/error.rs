@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 
-use tracelift_ir::{Source, TypeError};
+use tracelift_ir::{ParseError, Source, TypeError};
 
 /// Everything that can go wrong.
 ///
@@ -80,6 +80,12 @@ impl Error {
 impl From<TypeError> for Error {
     fn from(error: TypeError) -> Error {
         Error::misuse(error.primitive, error.message, None)
+    }
+}
+
+impl From<ParseError> for Error {
+    fn from(ParseError { message, line, column, .. }: ParseError) -> Error {
+        Error::Parse { message, line, column }
     }
 }
 

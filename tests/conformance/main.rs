@@ -10,6 +10,7 @@
 mod case;
 mod compare;
 mod modes;
+mod round_trip;
 mod tables;
 mod tensor;
 

@@ -19,7 +19,7 @@ pub enum Failure {
 }
 
 /// A function of a case's array arguments.
-type Subject<'a> = &'a (dyn Fn(&[Array]) -> Vec<Array> + Send + Sync);
+pub type Subject<'a> = &'a (dyn Fn(&[Array]) -> Vec<Array> + Send + Sync);
 
 /// Checks a case in every mode. Its `number` varies the batch axes from one case to the next.
 pub fn check(case: &Case, number: usize) -> Result<(), Failure> {
@@ -46,15 +46,15 @@ fn check_known(case: &Case, inputs: &[Tensor], number: usize) -> Result<(), Stri
     within("vmap of jvp and vjp", || check_batching(&derivatives, inputs, number + 1, false))
 }
 
-fn within<T>(mode: &str, check: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+pub fn within<T>(mode: &str, check: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     check().map_err(|why| format!("{mode}: {why}"))
 }
 
-fn arrays(tensors: &[Tensor]) -> Vec<Array> {
+pub fn arrays(tensors: &[Tensor]) -> Vec<Array> {
     tensors.iter().map(Tensor::to_array).collect()
 }
 
-fn run(f: impl FnOnce(&Vec<Array>) -> Vec<Array>, inputs: &[Tensor]) -> Result<Vec<Tensor>, String> {
+pub fn run(f: impl FnOnce(&Vec<Array>) -> Vec<Array>, inputs: &[Tensor]) -> Result<Vec<Tensor>, String> {
     catch(|| f(&arrays(inputs)).iter().map(Tensor::of).collect()).map_err(|error| error.to_string())
 }
 
@@ -82,7 +82,7 @@ fn everywhere(f: Subject, inputs: &[Tensor]) -> Result<Vec<Tensor>, String> {
 }
 
 /// The tangents of the inexact outputs, then the cotangents of the inexact arguments.
-fn derivatives(case: &Case, f: Subject, inputs: &[Array]) -> Vec<Array> {
+pub fn derivatives(case: &Case, f: Subject, inputs: &[Array]) -> Vec<Array> {
     let varied: Vec<_> = case.arrays().enumerate().filter(|(_, (_, tensor))| tensor.dtype.is_inexact()).collect();
     let primals: Vec<Array> = varied.iter().map(|&(slot, _)| inputs[slot].clone()).collect();
     let partial = |primals: &Vec<Array>| -> Vec<Array> {

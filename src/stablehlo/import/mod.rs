@@ -1,0 +1,275 @@
+//! From StableHLO to a program. Calls are inlined, and each operation is written with primitives by its family's rule.
+
+mod custom_calls;
+mod elementwise;
+mod folds;
+mod indexing;
+mod linalg;
+mod loops;
+mod movement;
+mod products;
+mod sort;
+mod special;
+
+use std::ops::Deref;
+
+use rustc_hash::FxHashMap;
+
+use super::draft::{Block, Draft, Step, ensure};
+use super::syntax::{self, Attribute, Attributes, Operation, Region, Use};
+use crate::ir::text::{ParseError, Parsed, Scanner};
+use crate::ir::{DType, Primitive, Program, Type, Unary, Var};
+
+pub(super) fn import(text: &str) -> Parsed<Program> {
+    let top = syntax::parse(text)?;
+    let in_modules = top.iter().filter(|op| op.name == "builtin.module").flat_map(|op| &op.regions);
+    let mut functions = FxHashMap::default();
+    for op in top.iter().chain(in_modules.flat_map(|region| &region.operations)).filter(|op| op.name == "func.func") {
+        let name = op.attributes.word("sym_name").map_err(|message| failure(op, message))?;
+        if op.regions.len() != 1 || functions.insert(name, op).is_some() {
+            return Err(failure(op, format!("`@{name}` must have exactly one body")));
+        }
+    }
+    let main = functions.get("main").or(functions.values().next().filter(|_| functions.len() == 1)).copied();
+    let main = main.ok_or_else(|| Scanner::new(text, &["//"]).error("there is no function `@main`"))?;
+
+    let importer = Importer { draft: Draft::default(), functions };
+    importer.measure(main, 0, &mut FxHashMap::default())?;
+    let block = importer.block(main, &main.regions[0], None)?;
+    importer.draft.finish(block).map_err(|message| failure(main, message))
+}
+
+fn failure(op: &Operation<'_>, message: String) -> ParseError {
+    op.at.error(format_args!("`{}`: {message}", op.name))
+}
+
+struct Importer<'a> {
+    draft: Draft,
+    functions: FxHashMap<&'a str, &'a Operation<'a>>,
+}
+
+/// The values that the names of a region stand for.
+struct Scope<'a, 'outer> {
+    values: FxHashMap<&'a str, Vec<Var>>,
+    outer: Option<&'outer Scope<'a, 'outer>>,
+}
+
+impl Scope<'_, '_> {
+    fn get(&self, value: Use<'_>) -> Step {
+        let found =
+            std::iter::successors(Some(self), |scope| scope.outer).find_map(|scope| scope.values.get(value.name));
+        found.and_then(|values| values.get(value.result).copied()).ok_or_else(|| match value.result {
+            0 => format!("`%{}` is not defined", value.name),
+            result => format!("`%{}#{result}` is not defined", value.name),
+        })
+    }
+}
+
+impl<'a> Importer<'a> {
+    /// The function that an operation calls, if it calls one.
+    fn callee(&self, op: &Operation<'a>) -> Parsed<Option<&'a Operation<'a>>> {
+        let name = match (op.name, op.attributes.get("called_computations")) {
+            ("func.call", _) => op.attributes.word("callee"),
+            ("stablehlo.composite", _) => op.attributes.word("decomposition"),
+            (_, Some(Attribute::List(names))) if let [Attribute::Word(name)] = names[..] => Ok(name),
+            _ => return Ok(None),
+        };
+        let function =
+            name.and_then(|name| self.functions.get(name).ok_or_else(|| format!("`@{name}` is not defined")));
+        function.map(|function| Some(*function)).map_err(|message| failure(op, message))
+    }
+
+    /// The number of operations and the depth that `op` has once its calls are inlined. This refuses recursion and
+    /// absurd sizes in time linear in the text, before anything is built.
+    fn measure(
+        &self,
+        op: &Operation<'a>,
+        depth: usize,
+        functions: &mut FxHashMap<*const Operation<'a>, (usize, usize)>,
+    ) -> Parsed<(usize, usize)> {
+        let too_deep =
+            || failure(op, format!("calls and regions nest deeper than {}. Is it recursive?", Program::MAX_DEPTH));
+        if depth > Program::MAX_DEPTH {
+            return Err(too_deep());
+        }
+        let (mut length, mut height) = (1, 0);
+        if let Some(callee) = self.callee(op)? {
+            let known = functions.get(&(callee as *const _)).copied();
+            (length, height) = known.map_or_else(|| self.measure(callee, depth, functions), Ok)?;
+            functions.insert(callee, (length, height));
+        }
+        for inner in op.regions.iter().flat_map(|region| &region.operations) {
+            let (inner_length, inner_height) = self.measure(inner, depth + 1, functions)?;
+            (length, height) = (length + inner_length, height.max(inner_height + 1));
+            if length > Program::MAX_EQUATIONS {
+                return Err(failure(
+                    op,
+                    format!("with its calls inlined, it has over {} operations", Program::MAX_EQUATIONS),
+                ));
+            }
+        }
+        if depth + height > Program::MAX_DEPTH { Err(too_deep()) } else { Ok((length, height)) }
+    }
+
+    fn block(&self, op: &Operation<'a>, region: &Region<'a>, outer: Option<&Scope<'a, '_>>) -> Parsed<Block> {
+        let types = region.parameters.iter().map(|(_, ty)| ty.clone()).collect();
+        self.draft.block(types, |parameters| self.region(op, region, parameters, outer))
+    }
+
+    /// What a region of `owner` returns for these arguments.
+    fn region(
+        &self,
+        owner: &Operation<'a>,
+        region: &Region<'a>,
+        arguments: &[Var],
+        outer: Option<&Scope<'a, '_>>,
+    ) -> Parsed<Vec<Var>> {
+        let (names, types): (Vec<_>, Vec<_>) = region.parameters.iter().cloned().unzip();
+        self.expect_types("arguments", arguments, &types).map_err(|message| failure(owner, message))?;
+        let mut scope = Scope { values: names.into_iter().zip(arguments.iter().map(|&x| vec![x])).collect(), outer };
+        for op in &region.operations {
+            let operands = op.operands.iter().map(|&value| scope.get(value)).collect::<Step<Vec<_>>>();
+            let operands = operands.map_err(|message| failure(op, message))?;
+            if matches!(op.name, "func.return" | "stablehlo.return") {
+                return Ok(operands);
+            }
+            let results = self.operation(op, &operands, &scope)?;
+            self.expect_types("results", &results, &op.result_types).map_err(|message| failure(op, message))?;
+            let mut results = results.into_iter();
+            scope.values.extend(op.results.iter().map(|&(name, count)| (name, results.by_ref().take(count).collect())));
+        }
+        Err(failure(owner, "a region of it does not end with a return".into()))
+    }
+
+    fn expect_types(&self, role: &str, values: &[Var], declared: &[Type]) -> Step<()> {
+        let list = |types: &[Type]| types.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
+        let found = self.draft.types(values);
+        ensure!(found == declared, "its {role} are ({}), but the text declares ({})", list(&found), list(declared));
+        Ok(())
+    }
+
+    fn operation(&self, op: &Operation<'a>, operands: &[Var], scope: &Scope<'a, '_>) -> Parsed<Vec<Var>> {
+        let blocks = match (op.name, self.callee(op)?, &op.regions[..]) {
+            ("func.call" | "stablehlo.composite", Some(callee), _) => {
+                return self.region(op, &callee.regions[0], operands, None);
+            }
+            ("stablehlo.while", _, [condition, body]) => {
+                return self.while_loop(op, [condition, body], operands, scope);
+            }
+            (_, Some(callee), _) => vec![self.block(op, &callee.regions[0], None)?],
+            (_, None, regions) => {
+                regions.iter().map(|region| self.block(op, region, Some(scope))).collect::<Parsed<_>>()?
+            }
+        };
+        let rule = Rule { draft: &self.draft, attributes: &op.attributes, operands, blocks, results: &op.result_types };
+        rule.run(op.name).map_err(|message| failure(op, message))
+    }
+
+    /// What the body hands on unchanged is read from outside instead, and both regions share their parameters.
+    fn while_loop(
+        &self,
+        op: &Operation<'a>,
+        [condition, body]: [&Region<'a>; 2],
+        operands: &[Var],
+        scope: &Scope<'a, '_>,
+    ) -> Parsed<Vec<Var>> {
+        let returned = body.operations.last().map_or(&[][..], |end| &end.operands);
+        if [returned.len(), body.parameters.len()] != [operands.len(); 2] {
+            return Err(failure(op, "its body must take and return a value for each operand".into()));
+        }
+        let changes = |&at: &usize| returned[at] != Use { name: body.parameters[at].0, result: 0 };
+        let changing: Vec<_> = (0..operands.len()).filter(changes).collect();
+        let carried = |values: &[Var]| changing.iter().filter_map(|&at| values.get(at).copied()).collect::<Vec<_>>();
+        let with_carry = |carry: &[Var]| {
+            let mut values = operands.to_vec();
+            changing.iter().zip(carry).for_each(|(&at, &value)| values[at] = value);
+            values
+        };
+
+        let (draft, start) = (&self.draft, carried(operands));
+        let test =
+            draft.block(draft.types(&start), |carry| self.region(op, condition, &with_carry(carry), Some(scope)))?;
+        let next = draft.block(vec![], |_| self.region(op, body, &with_carry(&test.parameters), Some(scope)))?;
+        let next = Block { results: carried(&next.results), effects: next.effects, ..test.clone() };
+        let checked = self.expect_types("next values", &next.results, &draft.types(&start));
+        let end = checked.and_then(|()| loops::recover(draft, test, next, &start));
+        end.map(|end| with_carry(&end)).map_err(|message| failure(op, message))
+    }
+}
+
+/// One operation with its operands and regions imported. It lends the draft's methods to the rules.
+struct Rule<'r> {
+    draft: &'r Draft,
+    attributes: &'r Attributes<'r>,
+    operands: &'r [Var],
+    blocks: Vec<Block>,
+    /// The declared types, against which the results are checked afterwards.
+    results: &'r [Type],
+}
+
+impl Deref for Rule<'_> {
+    type Target = Draft;
+
+    fn deref(&self) -> &Draft {
+        self.draft
+    }
+}
+
+impl Rule<'_> {
+    fn run(&self, name: &str) -> Step<Vec<Var>> {
+        let name = name.split_once('.').filter(|(dialect, _)| ["stablehlo", "chlo", "sdy", "arith"].contains(dialect));
+        let name = name.map_or("", |(_, name)| name);
+        let result = match name {
+            "optimization_barrier" | "sharding_constraint" | "reshard" => return Ok(self.operands.to_vec()),
+            "case" | "if" => return self.branch(name == "if"),
+            "custom_call" => return self.custom_call(),
+            "reduce" => return self.fold(),
+            "reduce_window" => return self.fold_windows(),
+            "scatter" => return self.scatter(),
+            "sort" => return self.sort(),
+            "top_k" => return self.top_k(self.attributes.integer("k")?),
+            "select_and_scatter" => self.select_and_scatter(),
+            "gather" => self.gather(),
+            "dot" | "dot_general" => self.dot(name == "dot"),
+            "convolution" => self.convolution(),
+            "fft" => self.fft(),
+            "cholesky" => self.cholesky(self.attributes.flag("lower")),
+            "triangular_solve" => self.triangular_solve(),
+            _ => match self.movement(name)? {
+                Some(result) => Ok(result),
+                None => self.elementwise(name),
+            },
+        };
+        Ok(vec![result?])
+    }
+
+    fn exactly<const N: usize>(&self) -> Step<[Var; N]> {
+        self.operands.try_into().map_err(|_| format!("its operands must number {N}, not {}", self.operands.len()))
+    }
+
+    fn regions<const N: usize>(&self) -> Step<&[Block; N]> {
+        self.blocks[..].try_into().map_err(|_| format!("its regions must number {N}, not {}", self.blocks.len()))
+    }
+
+    fn result(&self) -> Step<&Type> {
+        self.results.first().ok_or_else(|| "it needs a result".into())
+    }
+
+    fn branch(&self, by_truth: bool) -> Step<Vec<Var>> {
+        let ([index], mark) = (self.exactly()?, self.blocks.first().map_or(0, |block| block.mark));
+        let blocks: Vec<_> = self.blocks.iter().map(|block| Block { mark, ..block.clone() }).collect();
+        let (branches, captured) = self.close(&blocks)?;
+        let index = if by_truth {
+            self.convert(self.unary(Unary::Not, index)?, DType::I32)?
+        } else {
+            // A negative index chooses the last branch here, and the first in the IR.
+            self.select(self.ge(index, 0)?, index, branches.len() as i64 - 1)?
+        };
+        self.apply_many(Primitive::Cond(branches), &[&[index], &captured[..]].concat())
+    }
+}
+
+/// The axes below `rank` that are not among `axes`.
+fn other_axes(rank: usize, axes: &[usize]) -> Vec<usize> {
+    (0..rank).filter(|axis| !axes.contains(axis)).collect()
+}
