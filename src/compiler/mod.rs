@@ -1,10 +1,80 @@
-//! From a program to machine code.
+//! From a program to machine code. The modules stand in the order of the pipeline.
+//!
+//! Nothing here knows of tracers or arrays: only of the IR, and of buffers.
+
+mod expand;
+
+mod graph;
+
+mod fuse;
+mod index;
+
+mod memory;
+
+mod element;
+mod loop_ir;
+mod lower;
 
 mod backend;
-mod bootstrap;
-mod element;
-mod expand;
-mod loop_ir;
 
-pub use bootstrap::Report;
-pub(crate) use bootstrap::{Executable, Workspace, compile};
+mod executable;
+mod report;
+
+pub(crate) use executable::{Executable, Workspace};
+use index::Indices;
+use loop_ir::Function;
+use lower::Module;
+use memory::Memory;
+pub use report::Report;
+use tracelift_ir::Program;
+
+use crate::{Error, Options, Stage};
+
+/// Each donation is an input, and the output that is written in its buffer.
+pub(crate) fn compile(program: &Program, options: &Options, donations: &[(usize, usize)]) -> Result<Executable, Error> {
+    let mut dump = |stage: Stage, text: &dyn Fn() -> String| {
+        if options.dumps(stage) {
+            eprintln!("=== {stage} ===\n{}", text());
+        }
+    };
+    let (functions, mut module, memory) = translate(program, options, donations, &mut dump)?;
+    let code = backend::compile(&functions, options)?;
+    let sizes = [program.inputs(), program.outputs()]
+        .map(|vars| vars.iter().map(|&var| program[var].bytes()).collect::<Vec<_>>());
+    let donated: usize = donations.iter().map(|&(input, _)| sizes[0][input]).sum();
+    let arguments = sizes.iter().flatten().fold(0, |total: usize, &bytes| total.saturating_add(bytes)) - donated;
+    let report = Report::new(&mut module, &memory, arguments, options.threads());
+    Ok(Executable::new(code, module, sizes, donations, memory.arena_bytes, report))
+}
+
+/// The text of a program at a stage.
+pub(crate) fn show(program: &Program, options: &Options, wanted: Stage) -> Result<String, Error> {
+    let mut shown = None;
+    let (functions, ..) = translate(program, options, &[], &mut |stage, text| {
+        if stage == wanted {
+            shown = Some(text());
+        }
+    })?;
+    shown.map_or_else(|| backend::listing(&functions, wanted), Ok)
+}
+
+/// Is told of each stage that is reached, and can ask for its text.
+type Observer<'a> = dyn FnMut(Stage, &dyn Fn() -> String) + 'a;
+
+fn translate(
+    program: &Program,
+    options: &Options,
+    donations: &[(usize, usize)],
+    observe: &mut Observer,
+) -> Result<(Vec<Function>, Module, Memory), Error> {
+    program.check_limits().map_err(|message| Error::Limit { message })?;
+    observe(Stage::Program, &|| program.to_string());
+    let graph = graph::import(&expand::complex::rewrite(&expand::linalg::rewrite(program)))?;
+    observe(Stage::Simplified, &|| graph.to_string());
+    let mut indices = Indices::default();
+    let schedule = fuse::fuse(&graph, &mut indices);
+    observe(Stage::Kernels, &|| schedule.show(&graph, &indices));
+    let memory = Memory::plan(&graph, &schedule, &mut indices, donations);
+    let (functions, module) = lower::lower(&graph, &schedule, &memory, &mut indices, options);
+    Ok((functions, module, memory))
+}

@@ -1,6 +1,8 @@
 //! What compiled programs need in order to run.
 
 mod buffer;
+pub(crate) mod effects;
+pub(crate) mod host_calls;
 pub(crate) mod library;
 mod options;
 pub(crate) mod threads;

@@ -79,6 +79,7 @@ pub struct Options {
     simd: usize,
     dumps: u8,
     nan_checks: bool,
+    kernel_times: bool,
 }
 
 thread_local! {
@@ -134,6 +135,11 @@ impl Options {
         self.nan_checks
     }
 
+    /// Whether functions time their kernels, for [`Report::kernel_times`](crate::Report::kernel_times).
+    pub fn kernel_times(&self) -> bool {
+        self.kernel_times
+    }
+
     /// The vector widths that this CPU has, in ascending order.
     ///
     /// 256 needs AVX2, FMA and BMI2; 512 also needs AVX-512 F, DQ, VL and BW. On Windows there is only 128.
@@ -181,6 +187,12 @@ impl Options {
         Options { nan_checks, ..self }
     }
 
+    /// These options with [`kernel_times`](Options::kernel_times) on or off. Timing adds some 50 ns to each kernel.
+    #[must_use]
+    pub fn with_kernel_times(self, kernel_times: bool) -> Options {
+        Options { kernel_times, ..self }
+    }
+
     fn read(variable: impl Fn(&str) -> Option<String>) -> Result<Options, Error> {
         fn setting<T>(
             variable: impl Fn(&str) -> Option<String>,
@@ -197,6 +209,7 @@ impl Options {
             simd: setting(&variable, "TRACELIFT_SIMD", parse_simd)?.unwrap_or(widest),
             dumps: setting(&variable, "TRACELIFT_DUMP", parse_dumps)?.unwrap_or(0),
             nan_checks: setting(&variable, "TRACELIFT_CHECK_NANS", parse_switch)?.unwrap_or(false),
+            kernel_times: false,
         })
     }
 }

@@ -41,13 +41,14 @@ pub fn compilations() -> usize {
 pub(crate) struct Target {
     pub simd: usize,
     pub nan_checks: bool,
+    pub kernel_times: bool,
 }
 
 impl Target {
     #[inline]
     pub(crate) fn current() -> Target {
         let options = Options::current();
-        Target { simd: options.simd(), nan_checks: options.nan_checks() }
+        Target { simd: options.simd(), nan_checks: options.nan_checks(), kernel_times: options.kernel_times() }
     }
 }
 

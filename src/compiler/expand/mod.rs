@@ -1,4 +1,4 @@
 //! Rewrites of primitives into simpler ones.
 
 pub(super) mod complex;
-mod linalg;
+pub(super) mod linalg;

@@ -25,7 +25,7 @@ fn a_function_tells_why_it_compiled() {
     assert!(miss(vec![ramp(&[])], 3.0).unwrap().ends_with("`3.0` against `2.0` at `1`"));
     assert!(miss(vec![ramp(&[]); 2], 3.0).unwrap().ends_with("length 2 against length 1 at `0`"));
     assert_eq!(miss(vec![array(7.0)], 2.0), None);
-    assert!(stats.report().unwrap().kernels() > 0);
+    assert!(stats.report().unwrap().peak_bytes() > 0);
 }
 
 #[test]

@@ -1,0 +1,114 @@
+//! Adding nodes: equal ones are shared, and each goes in the outermost region that can compute it.
+
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+use tracelift_ir::{DType, Literal, Scalar};
+
+use super::{Graph, Id, Node, Op, Region};
+
+#[derive(Default)]
+pub(super) struct Builder {
+    pub graph: Graph,
+    open: Vec<Open>,
+    /// The position in `open` of each region that is open.
+    depths: Vec<Option<usize>>,
+    known: FxHashMap<(usize, Node), Id>,
+    /// Only nodes of one scope are shared, which keeps a checkpoint's recomputation apart from the first computation.
+    pub scope: usize,
+    pub scopes: usize,
+}
+
+struct Open {
+    region: usize,
+    /// The depth of the innermost branch, which no work leaves, since the branch may never be taken.
+    floor: usize,
+}
+
+impl Builder {
+    pub fn new() -> Builder {
+        let mut builder = Builder::default();
+        builder.open_region(false);
+        builder
+    }
+
+    /// Starts the body of a loop, or else of a branch.
+    pub fn open_region(&mut self, is_loop: bool) -> usize {
+        let (region, depth) = (self.graph.regions.len(), self.open.len());
+        let outer = self.open.last();
+        let loops = outer.map_or(0, |outer| self.graph.regions[outer.region].loops) + usize::from(is_loop);
+        let floor = outer.filter(|_| is_loop).map_or(depth, |outer| outer.floor);
+        self.graph.regions.push(Region { loops, ..Region::default() });
+        self.depths.push(Some(depth));
+        self.open.push(Open { region, floor });
+        region
+    }
+
+    pub fn close_region(&mut self) {
+        let closed = self.open.pop().expect("a region is open");
+        self.depths[closed.region] = None;
+    }
+
+    /// A pure node. An empty array needs no computing, so no later pass sees an operation that makes one.
+    pub fn add(&mut self, op: Op, operands: &[Id], dtype: DType, shape: &[usize]) -> Id {
+        if shape.contains(&0) {
+            return self.pin(Op::Undefined, &[], dtype, shape);
+        }
+        let key = (self.scope, Node { op, operands: operands.into(), dtype, shape: shape.into(), region: 0 });
+        if let Some(&id) = self.known.get(&key)
+            && self.depths[self[id].region].is_some()
+        {
+            return id;
+        }
+        let floor = if operands.is_empty() { 0 } else { self.current().floor };
+        let depth = operands.iter().filter_map(|&id| self.depths[self[id].region]).fold(floor, usize::max);
+        let id = self.push(Node { region: self.open[depth].region, ..key.1.clone() });
+        self.known.insert(key, id);
+        id
+    }
+
+    /// A node that is neither shared nor moved.
+    pub fn pin(&mut self, op: Op, operands: &[Id], dtype: DType, shape: &[usize]) -> Id {
+        self.push(Node { op, operands: operands.into(), dtype, shape: shape.into(), region: self.current().region })
+    }
+
+    pub fn constant(&mut self, literal: Literal) -> Id {
+        let (dtype, shape) = (literal.ty().dtype, literal.ty().shape.clone());
+        self.add(Op::Constant(literal), &[], dtype, &shape)
+    }
+
+    pub fn scalar(&mut self, dtype: DType, value: Scalar) -> Id {
+        self.constant(Literal::scalar(dtype, value))
+    }
+
+    pub fn integer(&mut self, dtype: DType, value: usize) -> Id {
+        self.scalar(dtype, Scalar::Int(value as i128))
+    }
+
+    /// The value of a constant with one element.
+    pub fn as_scalar(&self, id: Id) -> Option<Scalar> {
+        match &self[id].op {
+            Op::Constant(literal) if literal.ty().size() == 1 => Some(literal.get(0)),
+            _ => None,
+        }
+    }
+
+    fn current(&self) -> &Open {
+        self.open.last().expect("the top level is open")
+    }
+
+    fn push(&mut self, node: Node) -> Id {
+        let id = Id(self.graph.nodes.len() as u32);
+        self.graph.regions[node.region].nodes.push(id);
+        self.graph.nodes.push(node);
+        id
+    }
+}
+
+impl Index<Id> for Builder {
+    type Output = Node;
+
+    fn index(&self, id: Id) -> &Node {
+        &self.graph[id]
+    }
+}

@@ -1,0 +1,88 @@
+//! The order of reductions. It depends on the operand's shape and the axes alone, so every schedule has the same bits.
+
+use tracelift_ir::{DType, Monoid, Shape};
+
+use super::build::Builder;
+use super::{Id, Op};
+
+/// The bytes of a fold's virtual lanes: two of the widest registers, which hides most of an addition's latency.
+const LANE_BYTES: usize = 128;
+/// A shorter axis is folded in one chain.
+const SHORT: usize = 16;
+/// The block of the innermost axis.
+const INNER_BLOCK: usize = 4096;
+/// The block of any other axis.
+const OUTER_BLOCK: usize = 32;
+/// Innermost axes are joined to reach this length, since each fold over lanes ends with a tree of shuffles.
+const JOINED: usize = 64;
+
+/// Folds each block of an axis to one element. The last block may be shorter.
+///
+/// Element `i` of a block joins lane `i % lanes`, in ascending order. Then the upper half of the lanes joins the
+/// lower half, until one is left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Fold {
+    pub monoid: Monoid,
+    pub axis: usize,
+    pub block: usize,
+    pub lanes: usize,
+}
+
+impl Fold {
+    /// Whether the fold is short enough to be written out wherever its result is needed.
+    pub fn is_short(&self) -> bool {
+        self.block < SHORT
+    }
+}
+
+/// The type that sums of `dtype` are kept in.
+pub(super) fn accumulator(dtype: DType) -> DType {
+    if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype }
+}
+
+impl Builder {
+    /// Folds `axes` away, the last first. `shape` is that of the result.
+    pub fn reduce(&mut self, x: Id, monoid: Monoid, axes: &[usize], shape: &[usize]) -> Id {
+        let dtype = self[x].dtype;
+        if self[x].size() == 0 {
+            let identity = self.constant(monoid.identity(dtype));
+            return self.broadcast(identity, shape);
+        }
+        let mut sizes = self[x].shape.clone();
+        let mut x = self.convert(x, accumulator(dtype));
+        while let Some(&last) = axes.iter().rfind(|&&axis| sizes[axis] > 1) {
+            let inner = sizes[last + 1..].iter().all(|&size| size == 1);
+            let run = (0..=last).rev().take_while(|axis| axes.contains(axis) || sizes[*axis] == 1);
+            let length = |first: usize| sizes[first..=last].iter().product::<usize>();
+            let first = if inner { run.clone().find(|&first| length(first) >= JOINED) } else { run.last() };
+            let first = first.unwrap_or(last);
+            let joined = length(first);
+            sizes[first..=last].fill(1);
+            sizes[last] = joined;
+            x = self.reshape(x, &sizes);
+            while sizes[last] > 1 {
+                x = self.fold(x, monoid, last, inner, &mut sizes);
+            }
+        }
+        let x = self.convert(x, dtype);
+        self.reshape(x, shape)
+    }
+
+    fn fold(&mut self, x: Id, monoid: Monoid, axis: usize, inner: bool, shape: &mut Shape) -> Id {
+        let dtype = self[x].dtype;
+        let block = shape[axis].min(if inner { INNER_BLOCK } else { OUTER_BLOCK });
+        let lanes = if inner && block >= SHORT { LANE_BYTES / dtype.size().max(4) } else { 1 };
+        shape[axis] = shape[axis].div_ceil(block);
+        self.add(Op::Fold(Fold { monoid, axis, block, lanes }), &[x], dtype, shape)
+    }
+
+    pub fn cumulative(&mut self, x: Id, monoid: Monoid, axis: usize, reverse: bool) -> Id {
+        let (dtype, shape) = (self[x].dtype, self[x].shape.clone());
+        if shape[axis] <= 1 {
+            return x;
+        }
+        let wide = self.convert(x, accumulator(dtype));
+        let running = self.add(Op::Cumulative { monoid, axis, reverse }, &[wide], accumulator(dtype), &shape);
+        self.convert(running, dtype)
+    }
+}

@@ -1,0 +1,135 @@
+//! Movement ops, with the trivial ones dropped.
+
+use smallvec::{SmallVec, smallvec};
+use tracelift_ir::{DType, Padding, Shape, Span};
+
+use super::build::Builder;
+use super::{Id, Op, Stride};
+
+/// Up to this many pieces, a concatenation is a choice made for each element. More are written one after another.
+const CHOSEN_PIECES: usize = 4;
+/// Up to this size the choice is made while compiling, however many pieces there are.
+const UNROLLED_SIZE: usize = 64;
+
+impl Stride {
+    /// Follows an axis of the result.
+    pub(super) fn along(axis: usize) -> Stride {
+        Stride { start: 0, steps: smallvec![(axis, 1)] }
+    }
+}
+
+impl Builder {
+    pub fn reshape(&mut self, x: Id, shape: &[usize]) -> Id {
+        match self[x].op {
+            _ if *self[x].shape == *shape => x,
+            Op::Reshape => self.reshape(self[x].operands[0], shape),
+            _ => self.view(Op::Reshape, x, shape),
+        }
+    }
+
+    /// Repeats an array that has one element, or the rank of `shape`.
+    pub fn broadcast(&mut self, x: Id, shape: &[usize]) -> Id {
+        if self[x].size() == shape.iter().product() && self[x].size() > 0 {
+            return self.reshape(x, shape);
+        }
+        let x = self.unbroadcast(x);
+        self.add(Op::Broadcast, &[x], self[x].dtype, shape)
+    }
+
+    /// The smallest array that broadcasts to `x`.
+    pub fn unbroadcast(&mut self, x: Id) -> Id {
+        match self[x].op {
+            Op::Broadcast => self[x].operands[0],
+            _ if self[x].size() == 1 => self.reshape(x, &[]),
+            _ => x,
+        }
+    }
+
+    pub fn strided(&mut self, x: Id, strides: impl IntoIterator<Item = Stride>, shape: &[usize]) -> Id {
+        let mut strides: Box<[Stride]> = strides.into_iter().collect();
+        strides.iter_mut().for_each(|stride| stride.steps.retain(|(axis, _)| shape[*axis] > 1));
+        let steps: SmallVec<[_; 8]> = strides.iter().flat_map(|stride| &stride.steps).collect();
+        let whole = strides.iter().zip(&self[x].shape).all(|(stride, &size)| match stride.steps[..] {
+            [] => size == 1,
+            [(axis, 1)] => shape[axis] == size,
+            _ => false,
+        });
+        if whole && steps.is_sorted() && self[x].size() == shape.iter().product() {
+            return self.reshape(x, shape);
+        }
+        drop(steps);
+        self.view(Op::Strided(strides), x, shape)
+    }
+
+    pub fn transpose(&mut self, x: Id, permutation: &[usize]) -> Id {
+        let shape: Shape = permutation.iter().map(|&axis| self[x].shape[axis]).collect();
+        let mut strides = vec![Stride::along(0); shape.len()];
+        permutation.iter().enumerate().for_each(|(to, &from)| strides[from] = Stride::along(to));
+        self.strided(x, strides, &shape)
+    }
+
+    pub fn slice(&mut self, x: Id, spans: &[Span]) -> Id {
+        let stride = |(axis, span): (_, &Span)| Stride { start: span.start, steps: smallvec![(axis, span.step as _)] };
+        self.strided(x, spans.iter().enumerate().map(stride), &spans.iter().map(|span| span.size).collect::<Shape>())
+    }
+
+    /// A range of one axis.
+    pub fn narrow(&mut self, x: Id, axis: usize, start: usize, size: usize) -> Id {
+        let mut spans: Vec<_> = self[x].shape.iter().map(|&size| Span { start: 0, size, step: 1 }).collect();
+        spans[axis] = Span { start, size, step: 1 };
+        self.slice(x, &spans)
+    }
+
+    pub fn pad(&mut self, x: Id, fill: Id, padding: &[Padding], shape: &[usize]) -> Id {
+        if self[x].size() == 0 {
+            self.broadcast(fill, shape)
+        } else if padding.iter().all(|padding| *padding == Padding::default()) {
+            x
+        } else {
+            self.add(Op::Pad(padding.into()), &[x, fill], self[x].dtype, shape)
+        }
+    }
+
+    pub fn concatenate(&mut self, pieces: &[Id], axis: usize, shape: &[usize]) -> Id {
+        let dtype = self[pieces[0]].dtype;
+        let pieces: Vec<Id> = pieces.iter().copied().filter(|&piece| self[piece].size() > 0).collect();
+        if let [piece] = pieces[..] {
+            return piece;
+        }
+        if pieces.len() <= CHOSEN_PIECES || shape.iter().product::<usize>() <= UNROLLED_SIZE {
+            return self.add(Op::Concatenate(axis), &pieces, dtype, shape);
+        }
+        let mut starts = vec![self.integer(DType::I64, 0); shape.len()];
+        let (mut whole, mut filled) = (self.pin(Op::Undefined, &[], dtype, shape), 0);
+        for piece in pieces {
+            starts[axis] = self.integer(DType::I64, filled);
+            filled += self[piece].shape[axis];
+            whole = self.update(whole, piece, &starts);
+        }
+        whole
+    }
+
+    pub fn dynamic_slice(&mut self, x: Id, starts: &[Id], shape: &[usize]) -> Id {
+        if *self[x].shape == *shape {
+            return x;
+        }
+        self.add(Op::DynamicSlice, &[&[x], starts].concat(), self[x].dtype, shape)
+    }
+
+    pub fn update(&mut self, x: Id, update: Id, starts: &[Id]) -> Id {
+        let shape = self[x].shape.clone();
+        match self[update].size() {
+            0 => x,
+            size if size == self[x].size() => update,
+            _ => self.add(Op::Update, &[&[x, update], starts].concat(), self[x].dtype, &shape),
+        }
+    }
+
+    /// Any view of a repeated scalar is a repeated scalar.
+    fn view(&mut self, op: Op, x: Id, shape: &[usize]) -> Id {
+        match self[x].op {
+            Op::Broadcast if self.graph.operand(x, 0).shape.is_empty() => self.broadcast(self[x].operands[0], shape),
+            _ => self.add(op, &[x], self[x].dtype, shape),
+        }
+    }
+}

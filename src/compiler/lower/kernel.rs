@@ -1,0 +1,169 @@
+//! A kernel as a function: its tasks, its tiles of rows and its scratch memory.
+
+use super::emitter::Emitter;
+use super::plan::{self, Plan};
+use super::product::Tiling;
+use super::sweep::Sweep;
+use crate::compiler::fuse::{Kernel, Nest, PARALLEL_WORK, Reach, Rows};
+use crate::compiler::graph::{Id, Op};
+use crate::compiler::loop_ir::{Access, Binary, Kind, Storage, Type, Value};
+
+/// The bytes that the nests of a kernel touch for one tile of rows: about half of L1.
+const TILE_BYTES: usize = 16 << 10;
+/// Enough tasks that a thread that is held up delays the others little, for each thread.
+const TASKS_PER_THREAD: usize = 8;
+const ALIGNMENT: usize = 64;
+
+/// The parameters of a kernel's function.
+pub(super) const TABLE: usize = 0;
+pub(super) const SCRATCH: usize = 1;
+pub(super) const TASK: usize = 2;
+
+/// Memory that belongs to the thread that runs a task.
+#[derive(Default)]
+pub(super) struct Scratch {
+    used: usize,
+    pub most: usize,
+}
+
+impl Scratch {
+    pub fn take(&mut self, emitter: &mut Emitter, bytes: usize) -> Value {
+        let offset = self.used;
+        self.used = offset.saturating_add(bytes.next_multiple_of(ALIGNMENT) + ALIGNMENT * usize::from(bytes > 0));
+        self.most = self.most.max(self.used);
+        emitter.add_constant(emitter.b.parameter(SCRATCH), offset as i64)
+    }
+}
+
+/// How a kernel's function is to be run.
+#[derive(Default)]
+pub(super) struct Launch {
+    pub tasks: usize,
+    pub scratch: Scratch,
+    /// The bytes of the largest tile of an array that passes from one nest to another.
+    pub largest_tile: usize,
+}
+
+/// The number of tasks worth making of some work, for some threads.
+pub(super) fn task_count(work: usize, threads: usize) -> usize {
+    match threads {
+        _ if work < PARALLEL_WORK => 1,
+        threads => (2 * work / PARALLEL_WORK / threads).clamp(1, TASKS_PER_THREAD) * threads,
+    }
+}
+
+impl Emitter<'_> {
+    /// Reads the addresses of a kernel's arrays from its table.
+    pub fn receive(&mut self, arrays: &[Id]) {
+        for (position, &id) in arrays.iter().enumerate() {
+            let access = table_entry(self.b.parameter(TABLE), position);
+            let address = self.b.load(access, Type { kind: Kind::Index, lanes: 1 });
+            self.addresses.insert(id, address);
+        }
+    }
+
+    pub fn kernel(&mut self, kernel: &Kernel, threads: usize) -> Launch {
+        let mut launch = Launch { tasks: task_count(kernel.work, threads), ..Launch::default() };
+        let threads = threads.min(launch.tasks);
+        match &kernel.nests[..] {
+            [nest] if self.is_product(nest) => {
+                let tiling = self.tiling(nest, threads);
+                let span = tiling.job_count().div_ceil(launch.tasks);
+                launch.tasks = tiling.job_count().div_ceil(span);
+                let window = (launch.tasks > 1).then(|| self.window(self.b.parameter(TASK), span));
+                self.product(nest, &tiling, window, &mut launch.scratch);
+            }
+            [nest] => self.single_nest(nest, &mut launch),
+            _ => self.tiled_nests(kernel, &mut launch),
+        }
+        launch
+    }
+
+    /// Tasks share the outermost loop that is long enough.
+    fn single_nest(&mut self, nest: &Nest, launch: &mut Launch) {
+        let plan = self.plan(nest, None);
+        let is_ordered = matches!(self.graph[nest.leader().root].op, Op::Scatter(..));
+        let steps = plan.loops.iter().map(|each| each.extent.div_ceil(each.step)).enumerate();
+        let shared = steps.rev().max_by_key(|&(_, steps)| steps.min(launch.tasks)).filter(|_| !is_ordered);
+        let Some((position, steps)) = shared.filter(|&(_, steps)| steps.min(launch.tasks) > 1) else {
+            launch.tasks = 1;
+            return self.nest(nest, &plan, None);
+        };
+        let span = steps.div_ceil(launch.tasks);
+        launch.tasks = steps.div_ceil(span);
+        let window = self.window(self.b.parameter(TASK), span * plan.loops[position].step);
+        self.nest(nest, &plan, Some((position, window)));
+    }
+
+    fn tiled_nests(&mut self, kernel: &Kernel, launch: &mut Launch) {
+        let (graph, count) = (self.graph, kernel.rows[kernel.rows.len() - 1]);
+        let cut = |nest: &Nest| nest.leader().rows(graph, self.indices).into_iter().find(|rows| rows.count == count);
+        let rows: Vec<Rows> =
+            kernel.nests.iter().map(cut).collect::<Option<_>>().expect("each nest has the kernel's rows");
+        let size = self.tile_size(kernel, &rows, launch.tasks);
+        let tiles = count.div_ceil(size);
+        let mut locals = Vec::new();
+        for root in kernel.stages().map(|stage| stage.root).filter(|&root| self.schedule.reach(root) == Reach::Tile) {
+            let bytes = if tiles == 1 { graph[root].bytes() } else { graph[root].bytes() / count * size };
+            launch.largest_tile = launch.largest_tile.max(bytes);
+            locals.push((root, launch.scratch.take(self, bytes), bytes));
+        }
+        let span = tiles.div_ceil(launch.tasks);
+        launch.tasks = tiles.div_ceil(span);
+        let window = (launch.tasks > 1).then(|| self.window(self.b.parameter(TASK), span));
+        self.for_each(Sweep::new(tiles, 1, window), |emitter, tile, _| {
+            let tile = emitter.scalar(tile);
+            for &(root, room, bytes) in &locals {
+                let before = emitter.with_constant(Binary::Mul, tile, -(bytes as i64));
+                let start = emitter.b.binary(Binary::Add, room, before);
+                emitter.addresses.insert(root, start);
+            }
+            for (nest, &rows) in kernel.nests.iter().zip(&rows) {
+                emitter.b.fence();
+                emitter.forget();
+                if emitter.is_product(nest) {
+                    let (tiling, used) = (emitter.tiling(nest, 1), launch.scratch.used);
+                    let window = (tiles > 1).then(|| emitter.window(tile, tiling.job_count() / count * size));
+                    emitter.product(nest, &tiling, window, &mut launch.scratch);
+                    launch.scratch.used = used;
+                } else {
+                    let plan = emitter.plan(nest, (tiles > 1).then_some((rows, size)));
+                    let window = plan.span.map(|span| (0, emitter.window(tile, span)));
+                    emitter.nest(nest, &plan, window);
+                }
+            }
+        });
+    }
+
+    /// The rows of one tile: a power of two that stays in the cache, leaves each task a tile, and holds whole blocks.
+    fn tile_size(&self, kernel: &Kernel, rows: &[Rows], tasks: usize) -> usize {
+        let (graph, count) = (self.graph, rows[0].count);
+        let touched = kernel.stages().flat_map(|stage| stage.reads.iter().map(|read| read.node).chain([stage.root]));
+        let mut touched: Vec<Id> = touched.filter(|&id| graph[id].size().is_multiple_of(count)).collect();
+        touched.sort_unstable();
+        touched.dedup();
+        let bytes = touched.iter().fold(1, |bytes: usize, &id| bytes.saturating_add(graph[id].bytes() / count));
+        if tasks == 1 && bytes.saturating_mul(count) <= 2 * TILE_BYTES {
+            return count;
+        }
+        let most = (TILE_BYTES / bytes).min(count / tasks).max(1);
+        rows.iter().map(|rows| rows.block).fold(1 << most.ilog2(), usize::max)
+    }
+
+    fn is_product(&self, nest: &Nest) -> bool {
+        self.graph[nest.leader().root].op == Op::Dot
+    }
+
+    fn tiling(&mut self, nest: &Nest, threads: usize) -> Tiling {
+        Tiling::new(self.graph, self.schedule, self.indices, nest.leader(), self.b.width(), threads)
+    }
+
+    fn plan(&mut self, nest: &Nest, tile: Option<(Rows, usize)>) -> Plan {
+        plan::plan(self.graph, self.indices, nest, self.b.width(), tile)
+    }
+}
+
+/// An address in a table of them.
+pub(super) fn table_entry(table: Value, position: usize) -> Access {
+    Access { base: table, offset: 8 * position as i32, positions: None, mask: None, storage: Storage::Full }
+}

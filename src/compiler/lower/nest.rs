@@ -1,0 +1,201 @@
+//! The loops of a nest that has no product, and what its stages do at each point.
+
+use smallvec::smallvec;
+use tracelift_ir::{DType, Monoid, Scalar};
+
+use super::emitter::Emitter;
+use super::mask::Mask;
+use super::plan::{Plan, Role, lane_fold};
+use super::sweep::{Sweep, Window};
+use crate::compiler::element;
+use crate::compiler::fuse::{Nest, Reach, Stage};
+use crate::compiler::graph::{Id, Op};
+use crate::compiler::index::{Expr, Index, Variable};
+use crate::compiler::loop_ir::Value;
+
+/// One copy of a loop's body: where it is, and which of its lanes are inside the space.
+#[derive(Clone)]
+struct Point {
+    index: Index,
+    mask: Mask,
+}
+
+impl Emitter<'_> {
+    /// `window` names a loop, and the part of it to run.
+    pub fn nest(&mut self, nest: &Nest, plan: &Plan, window: Option<(usize, Window)>) {
+        self.lanes = plan.lanes;
+        let origin = Point { index: smallvec![self.indices.constant(0); nest.leader().extents.len()], mask: Mask::ONE };
+        self.loops(nest, plan, window, 0, &[origin]);
+    }
+
+    fn loops(&mut self, nest: &Nest, plan: &Plan, window: Option<(usize, Window)>, depth: usize, points: &[Point]) {
+        let Some(each) = plan.loops.get(depth) else { return self.body(nest, points) };
+        let own = window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
+        self.for_each(
+            Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window: own },
+            |emitter, first, count| {
+                let positions = emitter.positions(each.role, first, count);
+                let mut inner = Vec::new();
+                for point in points {
+                    for &(position, mask) in &positions {
+                        let mut index = point.index.clone();
+                        each.place(emitter.indices, &nest.leader().extents, position, &mut index);
+                        inner.push(Point { index, mask: mask.unwrap_or(point.mask) });
+                    }
+                }
+                emitter.loops(nest, plan, window, depth + 1, &inner);
+            },
+        );
+    }
+
+    /// The position of each copy of the body in a step, with its lanes if it is a vector.
+    pub fn positions(&mut self, role: Role, first: Expr, count: usize) -> Vec<(Expr, Option<Mask>)> {
+        let lanes = self.lanes;
+        let position = |offset: usize| match role {
+            Role::Vector => {
+                let (first, count) = (self.indices.offset(first, offset as i64), lanes.min(count - offset));
+                (self.in_lanes(first, count), Some(Mask::first(count)))
+            }
+            Role::Rows if offset < count / lanes * lanes => {
+                let row = self.indices.variable(Variable::Row(offset % lanes), lanes);
+                (self.indices.sum([(first, 1), (row, 1)], (offset / lanes * lanes) as i64), None)
+            }
+            _ => (self.indices.offset(first, offset as i64), None),
+        };
+        (0..count).step_by(if role == Role::Vector { lanes } else { 1 }).map(position).collect()
+    }
+
+    fn body(&mut self, nest: &Nest, points: &[Point]) {
+        let leader = nest.leader();
+        let Some(along) = leader.along else {
+            return points.iter().for_each(|point| self.step_at(nest, point, &mut []));
+        };
+        let ordered: Vec<&Stage> = nest.stages.iter().filter(|stage| stage.along.is_some()).collect();
+        let extent = match leader.blocks(self.graph) {
+            Some(fold) => self.block_length(leader.root, fold, &points[0].index),
+            None => leader.extents[along],
+        };
+        let (role, step) = lane_fold(self.graph, nest).map_or((Role::Serial, 1), |fold| (Role::Vector, fold.lanes));
+        let vectors = step.min(extent).div_ceil(self.lanes);
+
+        // There is a running result for each point, each vector of the virtual lanes, and each ordered stage.
+        let identities: Vec<Value> = ordered.iter().map(|stage| self.identity(stage.root)).collect();
+        let initial = identities.repeat(points.len() * vectors);
+        let totals = self.sweep(Sweep::new(extent, step, None), initial, &mut |emitter, first, count, mut running| {
+            let positions = emitter.positions(role, first, count);
+            for (point, running) in points.iter().zip(running.chunks_mut(vectors * ordered.len())) {
+                for (&(position, mask), running) in positions.iter().zip(running.chunks_mut(ordered.len())) {
+                    let mut point = Point { index: point.index.clone(), mask: mask.unwrap_or(point.mask) };
+                    point.index[along] = position;
+                    emitter.step_at(nest, &point, running);
+                }
+            }
+            running
+        });
+        for (point, totals) in points.iter().zip(totals.chunks(vectors * ordered.len())) {
+            for (position, stage) in ordered.iter().enumerate() {
+                let Op::Fold(fold) = self.graph[stage.root].op else { continue };
+                let parts: Vec<Value> = totals[position..].iter().copied().step_by(ordered.len()).collect();
+                let total = if fold.lanes > 1 { self.join_lanes(stage.root, parts) } else { parts[0] };
+                self.write(stage, &point.index, total, point.mask);
+            }
+        }
+    }
+
+    /// Runs every stage at a point. Those with an ordered axis add to `running`.
+    fn step_at(&mut self, nest: &Nest, &Point { ref index, mask }: &Point, running: &mut [Value]) {
+        self.current.clear();
+        let (ordered, plain): (Vec<&Stage>, _) = nest.stages.iter().partition(|stage| stage.along.is_some());
+        // No stage stores before all have loaded, so that they can work in place.
+        let results: Vec<_> = plain.iter().map(|stage| (*stage, self.plain_value(stage, index, mask))).collect();
+        for (stage, running) in ordered.into_iter().zip(running) {
+            let sources = stage.sources(self.graph, self.indices, index).expect("an ordered stage has a source");
+            let value = self.read(&sources[0], mask);
+            let joined = self.join(stage.root, Some(self.monoid(stage.root)), *running, value);
+            match self.graph[stage.root].op {
+                Op::Fold(fold) if fold.lanes > 1 => *running = self.blend(mask, joined, *running),
+                Op::Fold(_) => *running = joined,
+                _ => {
+                    *running = joined;
+                    self.write(stage, index, joined, mask);
+                }
+            }
+        }
+        results.into_iter().for_each(|(stage, value)| self.write(stage, index, value, mask));
+    }
+
+    /// What a stage with no ordered axis gives at a point. Later stages of its nest can then read that.
+    pub fn plain_value(&mut self, stage: &Stage, point: &[Expr], mask: Mask) -> Value {
+        let node = &self.graph[stage.root];
+        if node.op.is_in_place() {
+            return self.value(node.operands[1], point, mask);
+        }
+        let value = self.compute(stage.root, point, mask);
+        self.current.insert(stage.root, value);
+        value
+    }
+
+    /// Stores what a stage gave at a point, if anything outside its nest needs that.
+    pub fn write(&mut self, stage: &Stage, point: &[Expr], mut value: Value, mask: Mask) {
+        let (graph, root) = (self.graph, stage.root);
+        if self.schedule.reach(root) == Reach::Registers && !graph[root].op.is_in_place() {
+            return;
+        }
+        let Some(target) = stage.target(graph, self.indices, point) else { return };
+        let inside = self.guards(&target.guards, mask);
+        let mut mask = self.both(mask, inside);
+        if mask.is_empty() {
+            return;
+        }
+        // A guard that all lanes share is a branch.
+        let dynamic = mask.dynamic.take_if(|inside| self.b.ty(*inside).lanes == 1);
+        let (start, dtype) = (self.addresses[&root], graph[root].dtype);
+        let position = self.indices.flatten(&target.index, &graph[root].shape);
+        if let Some(inside) = dynamic {
+            self.b.begin_if(inside);
+        }
+        if let Op::Scatter(_, combine @ Some(_)) = graph[root].op {
+            let old = self.load_at(start, dtype, position, mask);
+            value = self.join(root, combine, old, value);
+        }
+        self.store_at(start, dtype, position, value, mask);
+        if dynamic.is_some() {
+            self.b.end_if(&[]);
+            self.forget();
+        }
+    }
+
+    fn monoid(&self, id: Id) -> Monoid {
+        match self.graph[id].op {
+            Op::Fold(fold) => fold.monoid,
+            Op::Cumulative { monoid, .. } => monoid,
+            _ => unreachable!("only folds have a running result"),
+        }
+    }
+
+    /// A vector that changes no bit of what is joined to it.
+    fn identity(&mut self, id: Id) -> Value {
+        let (monoid, dtype) = (self.monoid(id), self.graph[id].dtype);
+        let identity = if monoid == Monoid::Add { Scalar::Float(-0.0) } else { monoid.identity(dtype).get(0) };
+        let identity = self.constant(dtype, identity);
+        self.b.splat(identity, self.lanes)
+    }
+
+    /// Joins the upper half of the virtual lanes to the lower, until one is left.
+    fn join_lanes(&mut self, id: Id, mut vectors: Vec<Value>) -> Value {
+        let (monoid, dtype) = (self.monoid(id), self.graph[id].dtype);
+        while vectors.len() > 1 {
+            let upper = vectors.split_off(vectors.len().next_power_of_two() / 2);
+            vectors.iter_mut().zip(upper).for_each(|(low, high)| *low = self.join(id, Some(monoid), *low, high));
+        }
+        let shuffled = if dtype == DType::Bool { DType::U8 } else { dtype };
+        let mut total = element::convert(&mut self.b, vectors[0], dtype, shuffled);
+        for half in (0..self.lanes.ilog2()).rev().map(|level| 1 << level) {
+            let pattern: Vec<u8> = (0..self.lanes as u8).map(|lane| lane ^ half).collect();
+            let upper = self.b.shuffle(total, total, &pattern);
+            total = element::binary(&mut self.b, monoid.binary(), shuffled, total, upper);
+        }
+        let total = self.b.extract(total, 0);
+        element::convert(&mut self.b, total, shuffled, dtype)
+    }
+}

@@ -1,0 +1,331 @@
+//! The shape of a nest's loops: which axes merge, which runs across the lanes, which are unrolled and where they are cut.
+//!
+//! No choice here changes the order in which any result is added up.
+
+use smallvec::smallvec;
+use tracelift_ir::{Axes, Shape};
+
+use super::access::NEAR_VECTORS;
+use super::position::Spread;
+use crate::compiler::fuse::{Nest, Rows, Stage, UNROLLED};
+use crate::compiler::graph::{Fold, Graph, Op};
+use crate::compiler::index::{Expr, Guard, Index, Indices, Variable};
+
+/// The most instructions that the copies of a loop's body, and those of all its segments, may add up to.
+const UNROLLED_CODE: usize = 1200;
+const CUT_CODE: usize = 3000;
+/// Independent chains that keep an adder busy, and the most that fit in registers beside their operands.
+const CHAINS: usize = 4;
+const MAX_CHAINS: usize = 16;
+const CACHE_LINE: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Each position of a step gets its own copy of the body.
+    Serial,
+    /// The positions of a step fill one vector or several.
+    Vector,
+    /// The positions of a step are the rows of square tiles, which are loaded by columns and transposed.
+    Rows,
+}
+
+/// A loop over one axis, or over several in row-major order.
+pub(super) struct Loop {
+    pub axes: Axes,
+    pub extent: usize,
+    pub role: Role,
+    pub step: usize,
+    pub cuts: Vec<usize>,
+}
+
+/// The loops over the axes that are not ordered, outermost first. That over the ordered axis is inside them all.
+pub(super) struct Plan {
+    pub loops: Vec<Loop>,
+    pub lanes: usize,
+    /// The positions of the first loop in one tile of rows, if the nest is cut into such.
+    pub span: Option<usize>,
+}
+
+/// A position that each point loads from or stores to.
+struct Touch {
+    position: Expr,
+    is_store: bool,
+    bytes: usize,
+}
+
+struct Planner<'a> {
+    graph: &'a Graph,
+    indices: &'a mut Indices,
+    nest: &'a Nest,
+    leader: &'a Stage,
+    width: usize,
+    touches: Vec<Touch>,
+    guards: Vec<Guard>,
+    plan: Plan,
+}
+
+impl Loop {
+    /// Sets the loop's axes of a point to a position.
+    pub fn place(&self, indices: &mut Indices, extents: &[usize], position: Expr, point: &mut Index) {
+        let sizes: Shape = self.axes.iter().map(|&axis| extents[axis]).collect();
+        self.axes.iter().zip(indices.unflatten(position, &sizes)).for_each(|(&axis, expr)| point[axis] = expr);
+    }
+}
+
+/// The fold of a nest, if it runs across the lanes.
+pub(super) fn lane_fold(graph: &Graph, nest: &Nest) -> Option<Fold> {
+    match graph[nest.leader().root].op {
+        Op::Fold(fold) if fold.lanes > 1 => Some(fold),
+        _ => None,
+    }
+}
+
+/// Plans a nest for vectors of `width` bits, to run whole or on a tile of some of `rows` at a time.
+pub(super) fn plan(
+    graph: &Graph,
+    indices: &mut Indices,
+    nest: &Nest,
+    width: usize,
+    tile: Option<(Rows, usize)>,
+) -> Plan {
+    let leader = nest.leader();
+    let point = indices.axes(&leader.extents);
+    let (mut touches, mut guards) = (Vec::new(), Vec::new());
+    for stage in &nest.stages {
+        let loads = stage.reads.iter().filter(|read| nest.stage(read.node).is_none()).map(|read| (read, false));
+        let target = stage.target(graph, indices, &point);
+        for (read, is_store) in loads.chain(target.iter().map(|target| (target, true))) {
+            let node = &graph[read.node];
+            touches.push(Touch {
+                position: indices.flatten(&read.index, &node.shape),
+                is_store,
+                bytes: node.dtype.size(),
+            });
+        }
+        guards.extend(&stage.guards);
+    }
+    let plan = Plan { loops: Vec::new(), lanes: 1, span: None };
+    let mut planner = Planner { graph, indices, nest, leader, width, touches, guards, plan };
+    planner.merge_axes(tile);
+    match leader.along.filter(|_| lane_fold(graph, nest).is_some()) {
+        Some(along) => planner.plan.lanes = planner.most_lanes(&[along]),
+        None => planner.vectorise(),
+    }
+    let copies = planner.unroll();
+    planner.cut(copies);
+    planner.plan
+}
+
+impl Planner<'_> {
+    fn merge_axes(&mut self, tile: Option<(Rows, usize)>) {
+        let leader = self.leader;
+        let rows = tile.map_or(0, |(rows, _)| rows.axes);
+        for axis in (0..leader.extents.len()).filter(|&axis| leader.extents[axis] > 1 && Some(axis) != leader.along) {
+            let outer = self.plan.loops.last().map(|outer| outer.axes[outer.axes.len() - 1]);
+            let joins = outer.is_some_and(|outer| axis < rows || self.continues(outer, axis));
+            match self.plan.loops.last_mut() {
+                Some(last) if joins => {
+                    last.axes.push(axis);
+                    last.extent *= leader.extents[axis];
+                }
+                _ => {
+                    let (axes, extent) = (smallvec![axis], leader.extents[axis]);
+                    self.plan.loops.push(Loop { axes, extent, role: Role::Serial, step: 1, cuts: Vec::new() });
+                }
+            }
+        }
+        self.plan.span = tile.map(|(rows, size)| {
+            let inner = self.plan.loops[0].axes.iter().filter(|&&axis| axis >= rows.axes);
+            size / rows.block * inner.map(|&axis| leader.extents[axis]).product::<usize>()
+        });
+    }
+
+    /// Whether every address runs on from the end of one axis into the next position of another.
+    fn continues(&self, outer: usize, inner: usize) -> bool {
+        let stride = |position: Expr, axis: usize| self.indices.stride(position, Variable::Axis(axis));
+        let runs_on = |position: Expr| match (stride(position, outer), stride(position, inner)) {
+            (Some(long), Some(short)) => long == short * self.leader.extents[inner] as i64,
+            _ => false,
+        };
+        let counts = self.nest.stages.iter().flat_map(|stage| stage.counts.iter().copied());
+        let positions =
+            self.touches.iter().map(|touch| touch.position).chain(self.guards.iter().map(|guard| guard.position));
+        ![outer, inner].contains(&self.ragged_axis().unwrap_or(usize::MAX)) && positions.chain(counts).all(runs_on)
+    }
+
+    /// The axis of a fold's blocks, if the last is shorter and so needs code of its own.
+    fn ragged_axis(&self) -> Option<usize> {
+        let is_ragged =
+            |fold: &Fold| !self.graph.operand(self.leader.root, 0).shape[fold.axis].is_multiple_of(fold.block);
+        self.leader.blocks(self.graph).filter(is_ragged).map(|fold| fold.axis)
+    }
+
+    fn is_scatter(&self) -> bool {
+        matches!(self.graph[self.leader.root].op, Op::Scatter(..))
+    }
+
+    fn most_lanes(&self, axes: &[usize]) -> usize {
+        let is_wide = |stage: &Stage| {
+            self.graph[stage.root].dtype.size() == 8 || axes.iter().any(|&axis| stage.wide.has(Variable::Axis(axis)))
+        };
+        self.width / if self.nest.stages.iter().any(is_wide) { 64 } else { 32 }
+    }
+
+    /// The largest power of two that a loop's step may be.
+    fn longest_step(&self, position: usize) -> usize {
+        let Loop { axes, extent, .. } = &self.plan.loops[position];
+        match self.plan.span {
+            _ if self.ragged_axis().is_some_and(|axis| axes.contains(&axis)) => 1,
+            Some(span) if position == 0 => 1 << span.trailing_zeros(),
+            _ => extent.next_power_of_two(),
+        }
+    }
+
+    /// Puts across the lanes the loop that makes a point cheapest, if any beats scalar code.
+    fn vectorise(&mut self) {
+        let (mut least, mut best) = (self.nest.cost() as f64, None);
+        // Updates that meet in a scatter must stay in order.
+        let outermost = if self.is_scatter() { self.plan.loops.len().saturating_sub(1) } else { 0 };
+        for position in outermost..self.plan.loops.len() {
+            let lanes = self.most_lanes(&self.plan.loops[position].axes).min(self.longest_step(position));
+            let Some((cost, rows)) = self.vector_cost(position, lanes).filter(|_| lanes > 1) else { continue };
+            if cost <= least {
+                (least, best) = (cost, Some((position, lanes, rows)));
+            }
+        }
+        let Some((position, lanes, rows)) = best else { return };
+        self.plan.lanes = lanes;
+        (self.plan.loops[position].role, self.plan.loops[position].step) = (Role::Vector, lanes);
+        if let Some(rows) = rows {
+            // A tile of whole cache lines uses each line while it has it, however the lines collide.
+            let bytes = self.touches.iter().map(|touch| touch.bytes).max().unwrap_or(CACHE_LINE);
+            let side = (CACHE_LINE / bytes).clamp(lanes, 2 * lanes);
+            let side = if side * side / lanes * self.nest.cost() <= UNROLLED_CODE { side } else { lanes };
+            self.plan.loops[rows].role = Role::Rows;
+            for position in [position, rows] {
+                self.plan.loops[position].step = side.min(self.longest_step(position));
+            }
+        }
+    }
+
+    /// The instructions for each point with a loop across the lanes, and the loop whose tiles to transpose, if that helps.
+    fn vector_cost(&mut self, position: usize, lanes: usize) -> Option<(f64, Option<usize>)> {
+        let (extents, extent) = (&self.leader.extents, self.plan.loops[position].extent);
+        let mut point = self.indices.axes(extents);
+        let vector = self.indices.counter(0, extent.max(lanes) / lanes - 1);
+        let lane = self.indices.variable(Variable::Lane, lanes.min(extent));
+        let probe = self.indices.sum([(vector, lanes as i64), (lane, 1)], 0);
+        self.plan.loops[position].place(self.indices, extents, probe, &mut point);
+
+        let is_scatter = self.is_scatter();
+        let (mut cost, mut far) = (self.nest.cost() as f64, Vec::new());
+        for touch in &self.touches {
+            let at = self.indices.at(touch.position, &point);
+            let extra = match self.indices.spread(at, lanes).1 {
+                Spread::Fixed(offsets) if (0..).zip(&offsets).all(|(lane, &offset)| offset == lane) => 0,
+                // Lanes of a scatter must not meet.
+                _ if is_scatter && touch.is_store => return None,
+                Spread::Uniform => 0,
+                _ if touch.is_store => 2 * lanes,
+                Spread::Fixed(offsets) => match offsets[0].abs_diff(offsets[lanes - 1]) as usize / lanes + 1 {
+                    vectors @ ..=NEAR_VECTORS => 3 * vectors,
+                    _ => {
+                        far.push(touch.position);
+                        gather_cost(lanes)
+                    }
+                },
+                Spread::Varying(_) => gather_cost(lanes) + 4,
+            };
+            let is_hoisted = |along: &usize| !self.indices.uses(at).has(Variable::Axis(*along));
+            cost += extra as f64 / self.leader.along.filter(is_hoisted).map_or(1, |along| extents[along]) as f64;
+        }
+        let rows = self.transposed_loop(position, lanes, &far);
+        cost -= rows.map_or(0, |(_, loads)| loads * gather_cost(lanes).saturating_sub(lanes.ilog2() as usize)) as f64;
+        Some((cost * extent.div_ceil(lanes) as f64 / extent as f64, rows.map(|(rows, _)| rows)))
+    }
+
+    /// The loop along which most of the `far` loads are contiguous, and how many are.
+    fn transposed_loop(&self, vector: usize, lanes: usize, far: &[Expr]) -> Option<(usize, usize)> {
+        let is_plain = self.leader.along.is_none() && !self.is_scatter();
+        let fits = |&position: &usize| {
+            position != vector && self.plan.loops[position].extent >= lanes && self.longest_step(position) >= lanes
+        };
+        let loads = |position: usize| {
+            let axis = Variable::Axis(*self.plan.loops[position].axes.last()?);
+            let count = far.iter().filter(|&&far| matches!(self.indices.stride(far, axis), Some(1 | -1))).count();
+            (count > 0 && is_plain && lanes * self.nest.cost() <= UNROLLED_CODE).then_some((position, count))
+        };
+        (0..self.plan.loops.len()).filter(fits).filter_map(loads).max_by_key(|&(_, count)| count)
+    }
+
+    /// Unrolls short loops, then gives a chain of additions others to overlap with. Returns the copies of the body.
+    fn unroll(&mut self) -> usize {
+        let (cost, lanes) = (self.nest.cost(), self.plan.lanes);
+        let copies_of = |each: &Loop| if each.role == Role::Vector { each.step / lanes } else { each.step };
+        let mut copies: usize = self.plan.loops.iter().map(copies_of).product();
+        if self.is_scatter() {
+            return copies;
+        }
+        let chains = self.nest.stages.iter().filter(|stage| stage.along.is_some()).count();
+        copies *= lane_fold(self.graph, self.nest).map_or(1, |fold| fold.lanes / lanes);
+        let fits = |copies: usize| copies * cost <= UNROLLED_CODE && copies * chains <= MAX_CHAINS;
+        for position in (usize::from(self.plan.span.is_some())..self.plan.loops.len()).rev() {
+            let Loop { extent, role, .. } = self.plan.loops[position];
+            if role == Role::Serial && extent <= UNROLLED.min(self.longest_step(position)) && fits(copies * extent) {
+                self.plan.loops[position].step = extent;
+                copies *= extent;
+            }
+        }
+        if let Some(position) = self.plan.loops.iter().position(|each| each.role == Role::Vector).filter(|_| chains > 0)
+        {
+            let longest = self.longest_step(position);
+            while copies < CHAINS && 2 * self.plan.loops[position].step <= longest && fits(2 * copies) {
+                self.plan.loops[position].step *= 2;
+                copies *= 2;
+            }
+        }
+        copies
+    }
+
+    /// Cuts loops where guards begin or cease to hold, innermost first and for as long as the code stays small.
+    fn cut(&mut self, copies: usize) {
+        let (mut code, ragged) = (copies * self.nest.cost(), self.ragged_axis());
+        for Loop { axes, extent, step, cuts, .. } in self.plan.loops.iter_mut().rev() {
+            let &[axis] = &axes[..] else { continue };
+            let variable = Variable::Axis(axis);
+            for guard in &self.guards {
+                let Some(stride) = self.indices.stride(guard.position, variable).filter(|&stride| stride != 0) else {
+                    continue;
+                };
+                let rest = self.indices.split(guard.position, variable).0;
+                for (rest, edge) in
+                    self.indices.bounds(rest).into_iter().flat_map(|rest| [(rest, 0), (rest, guard.size as i64)])
+                {
+                    // The first position on the other side of the edge.
+                    let crossing = if stride > 0 {
+                        (edge - rest + stride - 1).div_euclid(stride)
+                    } else {
+                        (rest - edge).div_euclid(-stride) + 1
+                    };
+                    if (1..*extent as i64).contains(&crossing) {
+                        cuts.extend([crossing as usize / *step * *step, (crossing as usize).next_multiple_of(*step)]);
+                    }
+                }
+            }
+            cuts.retain(|cut| (1..*extent).contains(cut));
+            cuts.sort_unstable();
+            cuts.dedup();
+            if code * (cuts.len() + 1) > CUT_CODE {
+                cuts.clear();
+            }
+            if ragged == Some(axis) && cuts.last() != Some(&(*extent - 1)) {
+                cuts.push(*extent - 1);
+            }
+            code *= cuts.len() + 1;
+        }
+    }
+}
+
+fn gather_cost(lanes: usize) -> usize {
+    2 * lanes
+}

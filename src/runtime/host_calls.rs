@@ -1,0 +1,94 @@
+//! The functions that generated code calls. None unwinds: a failure is kept in the [`Context`], and reported by status.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+use std::{ptr, slice};
+
+use smallvec::SmallVec;
+
+use super::{Routine, threads};
+use crate::Error;
+
+/// A routine, with the lengths in bytes of its operands and results.
+pub(crate) struct HostCall {
+    pub routine: Routine,
+    pub operands: Vec<usize>,
+    pub results: Vec<usize>,
+}
+
+/// What one run of a program keeps for these functions.
+pub(crate) struct Context<'a> {
+    pub routines: &'a [HostCall],
+    pub threads: usize,
+    /// The scratch memory of the first thread, and the distance to the next one's.
+    pub scratch: usize,
+    pub scratch_bytes: usize,
+    /// The nanoseconds spent in each kernel, unless this is empty.
+    pub times: &'a [AtomicU64],
+    pub failure: Option<Failure>,
+}
+
+pub(crate) enum Failure {
+    Error(Error),
+    Panic(Box<dyn Any + Send>),
+}
+
+/// A function of a table of addresses, scratch memory and the number of a task.
+type Kernel = unsafe extern "C" fn(usize, usize, usize) -> usize;
+
+/// # Safety
+/// Both addresses must hold `bytes` bytes.
+pub(crate) unsafe extern "C" fn copy(to: *mut u8, from: *const u8, bytes: usize) -> usize {
+    // SAFETY: the caller's promise.
+    unsafe { ptr::copy(from, to, bytes) };
+    0
+}
+
+/// Runs every task of a kernel.
+///
+/// # Safety
+/// The table must hold the arrays that the kernel was compiled for, and the context scratch memory for each thread.
+pub(crate) unsafe extern "C" fn launch(
+    context: &Context,
+    kernel: Kernel,
+    table: usize,
+    tasks: usize,
+    number: usize,
+) -> usize {
+    let Context { scratch, scratch_bytes, .. } = *context;
+    let timer = context.times.get(number).map(|total| (total, Instant::now()));
+    // SAFETY: tasks write disjoint elements, and those that overlap in time have different seats, so different scratch.
+    let run = |seat: usize, task: usize| _ = unsafe { kernel(table, scratch + seat * scratch_bytes, task) };
+    threads::for_each_seated(tasks, context.threads, &run);
+    if let Some((total, start)) = timer {
+        total.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
+    }
+    0
+}
+
+/// Calls a routine, and gives 1 if it failed.
+///
+/// # Safety
+/// The table must hold the addresses of its operands and then of its results, which overlap nothing else.
+pub(crate) unsafe extern "C" fn routine(context: &mut Context, number: usize, table: *const *mut u8) -> usize {
+    let HostCall { routine, operands, results } = &context.routines[number];
+    // SAFETY: the caller's promise. All of a run's memory is initialised.
+    let (operands, mut results): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = unsafe {
+        let addresses = slice::from_raw_parts(table, operands.len() + results.len());
+        let (read, written) = addresses.split_at(operands.len());
+        (
+            read.iter()
+                .zip(operands)
+                .map(|(&address, &bytes)| slice::from_raw_parts(address.cast_const(), bytes))
+                .collect(),
+            written.iter().zip(results).map(|(&address, &bytes)| slice::from_raw_parts_mut(address, bytes)).collect(),
+        )
+    };
+    context.failure = match panic::catch_unwind(AssertUnwindSafe(|| routine(&operands, &mut results))) {
+        Ok(outcome) => outcome.err().map(Failure::Error),
+        Err(payload) => Some(Failure::Panic(payload)),
+    };
+    context.failure.is_some().into()
+}
