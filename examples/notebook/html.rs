@@ -20,6 +20,7 @@ pub fn page(cells: &[(Cell, Vec<Output>)]) -> String {
         }
         body.extend(outputs.iter().map(|output| match output {
             Output::Text(text) => format!("<pre class=\"output\">{}</pre>\n", escape(text)),
+            Output::Passage(text) => format!("<pre class=\"output passage\">{}</pre>\n", escape(text)),
             Output::Figure(figure) => format!("<figure>{figure}</figure>\n"),
         }));
     }

@@ -9,6 +9,7 @@ mod html;
 mod plot;
 mod source;
 
+use std::io::{self, Write};
 use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -38,6 +39,8 @@ pub(crate) use {open, show};
 /// What a cell has produced.
 enum Output {
     Text(String),
+    /// Text whose lines are wrapped.
+    Passage(String),
     Figure(String),
 }
 
@@ -97,13 +100,31 @@ impl Drop for Page {
 /// Use [`show!`].
 #[track_caller]
 pub fn show_text(text: String) {
-    let (mut notebook, text) = (notebook(), text.trim_end());
+    let mut notebook = notebook();
     let outputs = notebook.reach(Location::caller().line());
-    println!("{text}");
+    println!("{}", text.trim_end());
     match outputs.last_mut() {
-        Some(Output::Text(earlier)) => *earlier += &format!("\n{text}"),
-        _ => outputs.push(Output::Text(text.to_owned())),
+        Some(Output::Text(earlier)) => *earlier += &format!("\n{}", text.trim_end()),
+        _ => outputs.push(Output::Text(text.trim_end().to_owned())),
     }
+}
+
+/// Prints running text as its pieces arrive, and puts it on the page. A character may be split between pieces.
+#[track_caller]
+pub fn stream<'a>(pieces: impl Iterator<Item = &'a [u8]>) {
+    notebook().reach(Location::caller().line());
+    let (mut bytes, mut printed) = (Vec::new(), 0);
+    for piece in pieces {
+        bytes.extend_from_slice(piece);
+        let text = String::from_utf8_lossy(&bytes);
+        let whole = text.trim_end_matches(char::REPLACEMENT_CHARACTER);
+        print!("{}", &whole[printed..]);
+        let _ = io::stdout().flush();
+        printed = whole.len();
+    }
+    let text = String::from_utf8_lossy(&bytes).into_owned();
+    println!("{}", &text[printed..]);
+    notebook().reach(Location::caller().line()).push(Output::Passage(text));
 }
 
 #[track_caller]
