@@ -29,7 +29,7 @@ impl Builder {
 
     /// Repeats an array that has one element, or the rank of `shape`.
     pub fn broadcast(&mut self, x: Id, shape: &[usize]) -> Id {
-        if self[x].size() == shape.iter().product() && self[x].size() > 0 {
+        if self[x].size() == shape.iter().product::<usize>() && self[x].size() > 0 {
             return self.reshape(x, shape);
         }
         let x = self.unbroadcast(x);
@@ -54,7 +54,7 @@ impl Builder {
             [(axis, 1)] => shape[axis] == size,
             _ => false,
         });
-        if whole && steps.is_sorted() && self[x].size() == shape.iter().product() {
+        if whole && steps.is_sorted() && self[x].size() == shape.iter().product::<usize>() {
             return self.reshape(x, shape);
         }
         drop(steps);
