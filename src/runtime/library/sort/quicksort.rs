@@ -1,35 +1,22 @@
 //! A vectorised quicksort of unsigned words, which ends in bitonic networks.
 //!
-//! Everything here is inlined into the two functions that enable AVX-512, where the networks' loops unroll and their
-//! vectors stay in registers.
+//! A partition and a network are each inlined whole into a function that enables the instructions, where their loops
+//! unroll and their vectors stay in registers.
 
-use super::lanes::{Avx512, Lanes};
+use super::lanes::Lanes;
 
 /// The most vectors that one network sorts.
 const NETWORK: usize = 16;
 /// The vectors that a partition reads between two of its unpredictable branches.
 const BLOCK: usize = 8;
 
-impl<W: Copy + Ord + Default> Avx512<W>
-where
-    Self: Lanes<Word = W>,
-{
-    /// Sorts `words`.
-    pub fn sort(self, words: &mut [W]) {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { sort(self, words, 2 * words.len().max(1).ilog2()) }
-    }
-
-    /// Moves the words that are below `pivot` to the front, and counts them.
-    pub fn partition(self, words: &mut [W], pivot: W) -> usize {
-        // SAFETY: `self` proves that the CPU has the features.
-        unsafe { partition::<_, false>(self, words, pivot) }
-    }
+/// Sorts `words`.
+pub(super) fn sort<L: Lanes>(lanes: L, words: &mut [L::Word]) {
+    sort_within(lanes, words, 2 * words.len().max(1).ilog2());
 }
 
 /// After `depth` levels the pivots are taken to be hostile, and the standard sort ends the work in `n log n` steps.
-#[target_feature(enable = "avx512f,popcnt")]
-fn sort<L: Lanes>(lanes: L, mut words: &mut [L::Word], mut depth: u32) {
+fn sort_within<L: Lanes>(lanes: L, mut words: &mut [L::Word], mut depth: u32) {
     while words.len() > NETWORK * L::COUNT {
         if depth == 0 {
             return words.sort_unstable();
@@ -39,37 +26,59 @@ fn sort<L: Lanes>(lanes: L, mut words: &mut [L::Word], mut depth: u32) {
         let below = partition::<L, false>(lanes, words, pivot);
         // If the pivot is the least word, its copies are in place once they are at the front.
         let done = if below == 0 { partition::<L, true>(lanes, words, pivot) } else { below };
-        sort(lanes, &mut words[..below], depth);
+        sort_within(lanes, &mut words[..below], depth);
         words = &mut words[done..];
     }
+    sort_small(lanes, words);
+}
+
+#[inline]
+fn sort_small<L: Lanes>(lanes: L, words: &mut [L::Word]) {
     match words.len().div_ceil(L::COUNT) {
         0 => {}
-        1 => sort_small::<L, 1>(lanes, words),
-        2 => sort_small::<L, 2>(lanes, words),
-        3..=4 => sort_small::<L, 4>(lanes, words),
-        5..=8 => sort_small::<L, 8>(lanes, words),
-        _ => sort_small::<L, NETWORK>(lanes, words),
+        1 => lanes.enable(
+            #[inline(always)]
+            || network::<L, 1>(lanes, words),
+        ),
+        2 => lanes.enable(
+            #[inline(always)]
+            || network::<L, 2>(lanes, words),
+        ),
+        3..=4 => lanes.enable(
+            #[inline(always)]
+            || network::<L, 4>(lanes, words),
+        ),
+        5..=8 => lanes.enable(
+            #[inline(always)]
+            || network::<L, 8>(lanes, words),
+        ),
+        _ => lanes.enable(
+            #[inline(always)]
+            || network::<L, NETWORK>(lanes, words),
+        ),
     }
 }
 
-#[target_feature(enable = "avx512f,popcnt")]
 fn sample_median<L: Lanes>(lanes: L, words: &[L::Word]) -> L::Word {
     let stride = words.len() / 16;
     let mut sample: [_; 16] = std::array::from_fn(|i| words[i * stride + stride / 2]);
-    if L::COUNT == 16 {
-        sort_small::<L, 1>(lanes, &mut sample)
-    } else {
-        sort_small::<L, 2>(lanes, &mut sample)
-    }
+    sort_small(lanes, &mut sample);
     sample[8]
 }
 
-/// Moves the words that are below `pivot`, or also those equal to it, to the front, and counts them.
-///
+/// Moves the words that are below `pivot`, or also those equal to it, to the front, and counts them. There must
+/// be two blocks or more.
+pub(super) fn partition<L: Lanes, const EQUAL: bool>(lanes: L, words: &mut [L::Word], pivot: L::Word) -> usize {
+    lanes.enable(
+        #[inline(always)]
+        || partition_blocks::<L, EQUAL>(lanes, words, pivot),
+    )
+}
+
 /// A block from each end is set aside to make room. Each block is then read from the end with less room, so both ends
 /// always have room for all of it.
-#[target_feature(enable = "avx512f,popcnt")]
-fn partition<L: Lanes, const EQUAL: bool>(lanes: L, words: &mut [L::Word], pivot: L::Word) -> usize {
+#[inline(always)]
+fn partition_blocks<L: Lanes, const EQUAL: bool>(lanes: L, words: &mut [L::Word], pivot: L::Word) -> usize {
     let block = BLOCK * L::COUNT;
     let (mut front, mut back) = (block, words.len() - block);
     let aside: [[_; BLOCK]; 2] = [load_all(lanes, words), load_all(lanes, &words[back..])];
@@ -110,16 +119,15 @@ struct Ends<L: Lanes, const EQUAL: bool> {
 }
 
 impl<L: Lanes, const EQUAL: bool> Ends<L, EQUAL> {
-    /// Sends each of the first `count` lanes to its end. The front must have room for a whole vector.
+    /// Sends each of the first `count` lanes to its end. Both ends must have room for a whole vector.
     #[inline(always)]
     fn place(&mut self, words: &mut [L::Word], vector: L::Vector, count: usize) {
         let (lanes, present) = (self.lanes, (1 << count) - 1);
-        let is_low = present & if EQUAL { !lanes.less(self.pivot, vector) } else { lanes.less(vector, self.pivot) };
-        let lows = is_low.count_ones() as usize;
-        lanes.store(lanes.compress(is_low, vector), &mut words[self.low..]);
-        self.low += lows;
-        self.high -= count - lows;
-        lanes.store_some(lanes.compress(!is_low, vector), &mut words[self.high..][..count - lows]);
+        let is_high = present & if EQUAL { lanes.less(self.pivot, vector) } else { !lanes.less(vector, self.pivot) };
+        lanes.store_parted(vector, is_high, &mut words[self.low..self.high]);
+        let highs = is_high.count_ones() as usize;
+        self.low += count - highs;
+        self.high -= highs;
     }
 }
 
@@ -136,8 +144,8 @@ fn load_all<L: Lanes, const N: usize>(lanes: L, words: &[L::Word]) -> [L::Vector
 ///
 /// The network numbers the words down the lanes: word `i` is in lane `i / N` of vector `i % N`. So the most frequent
 /// exchanges, those of near neighbours, are between whole vectors and need no shuffle.
-#[target_feature(enable = "avx512f,popcnt")]
-fn sort_small<L: Lanes, const N: usize>(lanes: L, words: &mut [L::Word]) {
+#[inline(always)]
+fn network<L: Lanes, const N: usize>(lanes: L, words: &mut [L::Word]) {
     let length = words.len();
     let mut vectors = [lanes.splat(L::Word::default()); N];
     for (i, vector) in vectors.iter_mut().enumerate() {

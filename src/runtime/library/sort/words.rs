@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use bytemuck::Pod;
 
 #[cfg(target_arch = "x86_64")]
-use super::lanes::Avx512;
+use super::{lanes::*, quicksort};
 use crate::runtime::library::sharing::for_each;
 
 /// The shortest slice that is split for two threads to sort.
@@ -24,16 +24,25 @@ pub(super) trait Word:
     fn sort(words: &mut [Self]);
 
     /// Runs a loop over words, compiled for the sort's vectors.
-    fn vectorised<R>(run: impl FnOnce() -> R) -> R {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(lanes) = Avx512::<Self>::detect() {
-            return lanes.enable(run);
-        }
-        run()
-    }
+    fn vectorised<R>(run: impl FnOnce() -> R) -> R;
 
     /// Reorders at least `MIN_SPLIT` words so that none in the first part that it returns is above any in the second.
     fn split(words: &mut [Self]) -> [&mut [Self]; 2];
+}
+
+/// Evaluates `$vector` with the widest lanes of `$word` that the CPU has, or else `$scalar`.
+macro_rules! widest {
+    ($word:ty, |$lanes:ident| $vector:expr, $scalar:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if let Some($lanes) = Avx512::<$word>::detect() {
+                break 'chosen $vector;
+            } else if let Some($lanes) = Avx2::<$word>::detect() {
+                break 'chosen $vector;
+            }
+            break 'chosen $scalar;
+        }
+    };
 }
 
 macro_rules! words {
@@ -44,23 +53,19 @@ macro_rules! words {
             }
 
             fn sort(words: &mut [Self]) {
-                #[cfg(target_arch = "x86_64")]
-                if let Some(lanes) = Avx512::<$word>::detect() {
-                    return lanes.sort(words);
-                }
-                words.sort_unstable();
+                widest!($word, |lanes| quicksort::sort(lanes, words), words.sort_unstable())
+            }
+
+            fn vectorised<R>(run: impl FnOnce() -> R) -> R {
+                widest!($word, |lanes| lanes.enable(run), run())
             }
 
             fn split(words: &mut [Self]) -> [&mut [Self]; 2] {
                 let mut sample: [_; SAMPLE] = std::array::from_fn(|i| words[i * (words.len() / SAMPLE)]);
                 Self::sort(&mut sample);
                 let pivot = sample[SAMPLE / 2];
-                #[cfg(target_arch = "x86_64")]
-                if let Some(lanes) = Avx512::<$word>::detect() {
-                    let below = lanes.partition(words, pivot);
-                    return words.split_at_mut(below).into();
-                }
-                let below = partition(words, pivot);
+                let below =
+                    widest!($word, |lanes| quicksort::partition::<_, false>(lanes, words, pivot), partition(words, pivot));
                 words.split_at_mut(below).into()
             }
         }
@@ -128,11 +133,22 @@ mod tests {
     }
 
     #[test]
+    #[cfg(target_arch = "x86_64")]
     fn every_network_and_every_remainder_of_a_partition_sorts() {
-        for length in 0..400 {
-            check::<u32>(length, u64::MAX, 1);
-            check::<u64>(length, u64::MAX, 1);
+        fn check_lanes<L: Lanes<Word: Word>>(lanes: Option<L>) {
+            let Some(lanes) = lanes else { return };
+            for (length, mask) in (0..400).flat_map(|length| [(length, u64::MAX), (length, 1 << 63 | 1 << 31 | 1)]) {
+                let mut words = scrambled::<L::Word>(length, mask);
+                let mut expected = words.clone();
+                expected.sort_unstable();
+                quicksort::sort(lanes, &mut words);
+                assert!(words == expected, "{length} words in {} lanes with the mask {mask:x}", L::COUNT);
+            }
         }
+        check_lanes(Avx2::<u32>::detect());
+        check_lanes(Avx2::<u64>::detect());
+        check_lanes(Avx512::<u32>::detect());
+        check_lanes(Avx512::<u64>::detect());
     }
 
     #[test]

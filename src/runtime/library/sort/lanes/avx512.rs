@@ -1,53 +1,17 @@
-//! The vector instructions of the quicksort, for 32-bit and 64-bit words.
+//! 512-bit lanes.
 
 use std::arch::x86_64::*;
 use std::marker::PhantomData;
 
-/// Operations on vectors of unsigned words. A value of this type proves that the CPU has them.
-pub(super) trait Lanes: Copy {
-    type Word: Copy + Ord + Default;
-    type Vector: Copy;
-    /// The number of words in a vector.
-    const COUNT: usize;
-
-    fn splat(self, word: Self::Word) -> Self::Vector;
-    /// The first vector of `words`, which must fill it.
-    fn load(self, words: &[Self::Word]) -> Self::Vector;
-    /// The first vector of `words`, padded with the largest word.
-    fn load_padded(self, words: &[Self::Word]) -> Self::Vector;
-    /// Writes a whole vector, which must fit.
-    fn store(self, vector: Self::Vector, words: &mut [Self::Word]);
-    /// Writes as many lanes as fit.
-    fn store_some(self, vector: Self::Vector, words: &mut [Self::Word]);
-    /// A bit for each lane in which `x < y`.
-    fn less(self, x: Self::Vector, y: Self::Vector) -> u32;
-    /// The chosen lanes, moved to the front.
-    fn compress(self, chosen: u32, vector: Self::Vector) -> Self::Vector;
-    /// The lanewise minimum and maximum, changing places in the `reversed` lanes.
-    fn order(self, x: Self::Vector, y: Self::Vector, reversed: u32) -> [Self::Vector; 2];
-    /// Moves each lane `i` to `i ^ bits`.
-    fn shuffle(self, vector: Self::Vector, bits: usize) -> Self::Vector;
-    /// The lanes of `x` and `y` in turn.
-    fn interleave(self, x: Self::Vector, y: Self::Vector) -> [Self::Vector; 2];
-}
+use super::Lanes;
 
 /// 512-bit vectors of `W`.
 #[derive(Clone, Copy)]
-pub(super) struct Avx512<W>(PhantomData<W>);
+pub struct Avx512<W>(PhantomData<W>);
 
 impl<W> Avx512<W> {
     pub fn detect() -> Option<Self> {
         (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("popcnt")).then_some(Avx512(PhantomData))
-    }
-
-    /// Calls `run` from a function that may use AVX-512, so that what is inlined there does.
-    pub fn enable<R>(self, run: impl FnOnce() -> R) -> R {
-        #[target_feature(enable = "avx512f")]
-        fn enabled<R>(run: impl FnOnce() -> R) -> R {
-            run()
-        }
-        // SAFETY: `self` proves that the CPU has AVX-512.
-        unsafe { enabled(run) }
     }
 }
 
@@ -65,6 +29,16 @@ macro_rules! avx512 {
             type Word = $word;
             type Vector = __m512i;
             const COUNT: usize = $count;
+
+            #[inline(always)]
+            fn enable<R>(self, run: impl FnOnce() -> R) -> R {
+                #[target_feature(enable = "avx512f,popcnt")]
+                fn enabled<R>(run: impl FnOnce() -> R) -> R {
+                    run()
+                }
+                // SAFETY: `self` proves that the CPU has the features.
+                unsafe { enabled(run) }
+            }
 
             #[inline(always)]
             fn splat(self, word: $word) -> __m512i {
@@ -86,12 +60,6 @@ macro_rules! avx512 {
             }
 
             #[inline(always)]
-            fn store(self, vector: __m512i, words: &mut [$word]) {
-                // SAFETY: the CPU has AVX-512, and the slice is one vector long.
-                unsafe { _mm512_storeu_si512(words[..$count].as_mut_ptr().cast(), vector) }
-            }
-
-            #[inline(always)]
             fn store_some(self, vector: __m512i, words: &mut [$word]) {
                 let present = (1u32 << words.len().min($count)) - 1;
                 // SAFETY: the CPU has AVX-512, and the mask keeps the store inside the slice.
@@ -105,9 +73,14 @@ macro_rules! avx512 {
             }
 
             #[inline(always)]
-            fn compress(self, chosen: u32, vector: __m512i) -> __m512i {
-                // SAFETY: the CPU has AVX-512.
-                unsafe { $compress(vector, chosen as _, vector) }
+            fn store_parted(self, vector: __m512i, is_high: u32, room: &mut [$word]) {
+                let highs = room.len() - is_high.count_ones() as usize;
+                // SAFETY: the CPU has AVX-512, and the slice is one vector long.
+                let high = unsafe {
+                    _mm512_storeu_si512(room[..$count].as_mut_ptr().cast(), $compress(vector, !is_high as _, vector));
+                    $compress(vector, is_high as _, vector)
+                };
+                self.store_some(high, &mut room[highs..]);
             }
 
             #[inline(always)]

@@ -1,0 +1,110 @@
+//! Counting and locating elements, into results of a size that the caller fixes.
+
+use super::raw::able_to_hold;
+use super::subscript::expect_positions;
+use crate::DType::{Bool, I64, U64};
+use crate::error::fail;
+use crate::ir::{Axes, Monoid, Primitive};
+use crate::ops::arguments::{Int, Ints, signed, sizes};
+use crate::ops::creation::{arange, full, index_dtype, zeros};
+use crate::ops::stack;
+use crate::tracing::{Array, bind_many};
+
+/// Counting and locating elements. Shapes cannot depend on values, so the caller gives the size of each result.
+impl Array {
+    /// Sums the rows that share an id: row `i` of the result is the sum of those for which `ids` holds `i`.
+    ///
+    /// An id outside `0..segments` is an error. To drop those, use [`update`](Self::update) on zeros.
+    #[track_caller]
+    pub fn segment_sum(&self, ids: &Array, segments: usize) -> Array {
+        self.summed_by("segment_sum", ids, segments)
+    }
+
+    /// How often each of `0..length` occurs in this vector, as `i64`. Any other value is an error. To sum weights
+    /// instead, use [`segment_sum`](Self::segment_sum).
+    #[track_caller]
+    pub fn bincount(&self, length: usize) -> Array {
+        full(self.shape(), 1, I64).summed_by("bincount", self, length)
+    }
+
+    #[track_caller]
+    fn summed_by(&self, op: &str, ids: &Array, count: usize) -> Array {
+        if !ids.dtype().is_integer() || ids.ndim() != 1 {
+            fail(op, format_args!("needs a vector of integers, but got {}. Use `ravel` or `astype`?", ids.ty()));
+        }
+        if self.shape().first() != ids.shape().first() {
+            fail(op, format_args!("needs an id for each row of {}, but got {}", self.ty(), ids.ty()));
+        }
+        let wide = able_to_hold(ids, count);
+        let message = format!("{op}: {{}} is outside the range 0..{count} of the result. Ask for a larger one?");
+        bind_many(Primitive::Check(message.into()), &[&(wide.less(0) | wide.greater_equal(count)), ids]);
+        let rows = if self.dtype() == Bool { &self.astype(I64) } else { self };
+        let sums = zeros(self.shape_with(0, count), rows.dtype());
+        sums.scatter(Axes::from_elem(0, 1), std::slice::from_ref(ids), rows, Some(Monoid::Add))
+    }
+
+    /// The `i64` row-major positions of the first `size` nonzero elements, padded with `fill`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([0, 7, 0, 7]).flatnonzero(3, -1).to_vec::<i64>(), [1, 3, -1]);
+    /// ```
+    #[track_caller]
+    pub fn flatnonzero(&self, size: usize, fill: impl Int) -> Array {
+        let found = self.ravel().truth().into_owned();
+        let slots = found.select(found.astype(index_dtype(self.size())).cumsum(0) - 1, -1);
+        full(size, fill.int(), I64).scatter(Axes::from_elem(0, 1), &[slots], &arange(self.size(), I64), None)
+    }
+
+    /// For each axis, the `i64` coordinates of the first `size` nonzero elements, padded with `fill`.
+    #[track_caller]
+    pub fn nonzero(&self, size: usize, fill: impl Int) -> Vec<Array> {
+        self.expect_rank_from("nonzero", 1);
+        let flat = self.flatnonzero(size, -1);
+        let (missing, mut coordinates) = (flat.less(0), flat.coordinates_in(self.shape()));
+        for coordinate in &mut coordinates {
+            *coordinate = missing.select(fill.int(), &*coordinate);
+        }
+        coordinates
+    }
+
+    /// For each axis of `shape`, the `i64` coordinates of these row-major positions. One outside it is an error.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([[1, 2, 3], [4, 9, 6]]);
+    /// let peak = x.argmax(..).unravel_index(x.shape());
+    /// assert_eq!(stack(peak, 0).to_vec::<i64>(), [1, 1]);
+    /// ```
+    #[track_caller]
+    pub fn unravel_index(&self, shape: impl Ints) -> Vec<Array> {
+        let op = "unravel_index";
+        expect_positions(op, self);
+        let shape = sizes(op, shape);
+        let count = signed(shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size)));
+        let wide = self.astype(I64);
+        let message = format!("{op}: the shape {shape:?} has no position {{}}. Use one from 0 up to its size");
+        bind_many(Primitive::Check(message.into()), &[&(wide.less(0) | wide.greater_equal(count)), self]);
+        wide.coordinates_in(&shape)
+    }
+
+    /// The coordinates of these `i64` positions.
+    #[track_caller]
+    fn coordinates_in(&self, shape: &[usize]) -> Vec<Array> {
+        let (mut rest, mut coordinates) = (self.bitcast(U64), Vec::new());
+        for &length in shape.iter().rev() {
+            let (quotient, coordinate) = rest.divmod(length.max(1));
+            coordinates.push(coordinate.bitcast(I64));
+            rest = quotient;
+        }
+        coordinates.reverse();
+        coordinates
+    }
+
+    /// The results of [`nonzero`](Self::nonzero) as the columns of a matrix.
+    #[track_caller]
+    pub fn argwhere(&self, size: usize, fill: impl Int) -> Array {
+        self.expect_rank_from("argwhere", 1);
+        stack(self.nonzero(size, fill), 1)
+    }
+}
