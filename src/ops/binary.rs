@@ -157,6 +157,14 @@ impl Array {
         infinite_tie.select(high.stop_gradient(), &high + gap.exp().log1p())
     }
 
+    /// `x * log(y)`, but 0 where `x` is 0 and `y` is not NaN, as an entropy needs.
+    #[track_caller]
+    pub fn xlogy(&self, y: impl Operand) -> Array {
+        let [x, y] = Domain::Float.pair("xlogy", Value::Array(self), Value::of(&y));
+        let is_spared = x.equal(0) & (y.less_equal(0) | y.isinf());
+        &*x * is_spared.select(1, &*y).log()
+    }
+
     /// The quotient, rounded down.
     #[track_caller]
     pub fn floor_divide(&self, divisor: impl Operand) -> Array {

@@ -168,6 +168,12 @@ impl Array {
         filled("full_like", self.shape(), Value::of(&value), self.kind()).cast_like(self)
     }
 
+    /// Each element's position along an axis.
+    #[track_caller]
+    pub(crate) fn positions_along(&self, axis: usize, dtype: DType) -> Array {
+        arange(self.shape()[axis], dtype).spread(self.shape(), &[axis])
+    }
+
     /// Spreads integer labels over a new last axis, with a 1 at each label. One outside `0..classes` gives all zeros.
     #[track_caller]
     pub fn one_hot(&self, classes: usize, dtype: DType) -> Array {

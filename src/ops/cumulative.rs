@@ -2,11 +2,11 @@
 
 use self::sealed::Course;
 use super::arguments::Int;
-use super::concatenate;
+use super::associative_scan;
 use super::promotion::Domain;
 use super::reduce::monoid_for;
 use crate::DType::{Bool, I64};
-use crate::ir::{Monoid, Padding, Primitive, Span};
+use crate::ir::{Monoid, Padding, Primitive};
 use crate::tracing::{Array, bind};
 
 /// The axis of a running fold: an [`Int`], perhaps wrapped in [`Reversed`], [`Exclusive`] or both.
@@ -72,24 +72,6 @@ fn delayed(x: &Array, axis: usize, course: &Course, identity: Monoid) -> Array {
     x.pad_axis(axis, Padding { low, high: -low, interior: 0 }, &x.identity_of(identity))
 }
 
-/// The running `logaddexp`, in linear work: neighbours are joined, the half as many pairs are folded, and the results
-/// between them are filled in.
-#[track_caller]
-fn running_logaddexp(x: &Array, axis: usize) -> Array {
-    let size = x.shape()[axis];
-    if size < 2 {
-        return x.clone();
-    }
-    let every_other = |start, size| Span { start, size, step: 2 };
-    let (pairs, between) = (size / 2, (size - 1) / 2);
-    let joined = x.span_axis(axis, every_other(0, pairs)).logaddexp(x.span_axis(axis, every_other(1, pairs)));
-    let odd = running_logaddexp(&joined, axis);
-    let even = odd.slice_axis(axis, 0..between).logaddexp(x.span_axis(axis, every_other(2, between)));
-    let even = concatenate([x.slice_axis(axis, 0..1), even], axis);
-    let woven = super::stack([even.slice_axis(axis, 0..pairs), odd], axis + 1).flatten(axis, axis + 1);
-    concatenate([woven, even.slice_axis(axis, pairs..between + 1)], axis)
-}
-
 /// Running folds along a [`RunningAxis`]. They keep the element type, but sums and products of bools are `i64`.
 impl Array {
     /// The running sum.
@@ -131,12 +113,8 @@ impl Array {
     pub fn cumlogsumexp(&self, axis: impl RunningAxis) -> Array {
         let (op, course) = ("cumlogsumexp", axis.course());
         let (axis, x) = (self.axis(op, course.axis), self.promoted(op, Domain::Float));
-        let wide = x.widened();
-        let folded = if course.reverse {
-            running_logaddexp(&wide.flip(axis), axis).flip(axis)
-        } else {
-            running_logaddexp(&wide, axis)
-        };
+        let flipped = &[axis][..usize::from(course.reverse)];
+        let folded = associative_scan(|a: &Array, b| a.logaddexp(b), &x.widened().flip(flipped), axis).flip(flipped);
         delayed(&folded.cast_like(&x), axis, &course, Monoid::Max)
     }
 

@@ -4,6 +4,7 @@
 //! to its last equation, so that it names the user's line. Closures lose that line: ops bind in plain loops.
 
 mod arguments;
+mod associative;
 mod binary;
 mod cast;
 mod complex;
@@ -20,12 +21,15 @@ mod products;
 mod promotion;
 mod random;
 mod reduce;
+mod signal;
 mod softmax;
 mod sort;
+mod statistics;
 mod unary;
 
 pub(crate) use arguments::sizes;
 pub use arguments::{AxisSet, Int, Ints, Keep, ReduceAxes};
+pub use associative::associative_scan;
 pub use complex::complex;
 pub use creation::*;
 pub use cumulative::{Exclusive, Reversed, RunningAxis};
@@ -36,3 +40,5 @@ pub use movement::*;
 pub(crate) use promotion::{Domain, Kind, Value, broadcast_shape};
 pub use promotion::{Operand, result_type};
 pub use random::Key;
+pub use signal::Overlap;
+pub use sort::lexsort;

@@ -1,7 +1,7 @@
 //! Reductions.
 
 use super::arguments::ReduceAxes;
-use super::creation::{arange, full, index_dtype};
+use super::creation::{arange, index_dtype};
 use super::promotion::Domain;
 use crate::DType::*;
 use crate::error::fail;
@@ -22,7 +22,7 @@ impl Fold {
     }
 
     /// The number of elements of `x` that go into each result.
-    fn count(&self, x: &Array) -> usize {
+    pub fn count(&self, x: &Array) -> usize {
         self.axes.iter().map(|&axis| x.shape()[axis]).product()
     }
 
@@ -40,6 +40,13 @@ impl Fold {
             }
         }
         shape
+    }
+
+    /// `x` as a matrix, with a row for each result.
+    #[track_caller]
+    pub fn rows(&self, x: &Array) -> Array {
+        let rows = self.shape(x).iter().product();
+        x.moveaxis(&self.axes, x.ndim() - self.axes.len()..x.ndim()).reshape([rows, self.count(x)])
     }
 
     /// Folds `x`, keeping the axes if the caller asked to.
@@ -63,7 +70,7 @@ impl Fold {
     }
 
     #[track_caller]
-    fn expect_elements(self, op: &str, x: &Array) -> Fold {
+    pub fn expect_elements(self, op: &str, x: &Array) -> Fold {
         if let Some(axis) = self.axes.iter().find(|&&axis| x.shape()[axis] == 0) {
             fail(op, format_args!("axis {axis} of {} is empty, so there is no answer. Test the size first", x.ty()));
         }
@@ -103,7 +110,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn accumulable(&self) -> Array {
+    pub(super) fn accumulable(&self) -> Array {
         match self.dtype() {
             Bool | I8 | I16 | I32 => self.astype(I64),
             U8 | U16 | U32 => self.astype(U64),
@@ -139,65 +146,6 @@ impl Array {
     #[track_caller]
     pub fn count_nonzero(&self, axes: impl ReduceAxes) -> Array {
         Fold::new("count_nonzero", self, axes).apply(Monoid::Add, &self.truth().astype(I64))
-    }
-
-    /// The arithmetic mean.
-    #[track_caller]
-    pub fn mean(&self, axes: impl ReduceAxes) -> Array {
-        let (fold, x) = (Fold::new("mean", self, axes), self.promoted("mean", Domain::Inexact));
-        (fold.apply(Monoid::Add, &x.widened()) / fold.count(self)).cast_like(&x)
-    }
-
-    /// The variance, with the number of elements as its divisor.
-    #[track_caller]
-    pub fn var(&self, axes: impl ReduceAxes) -> Array {
-        self.var_ddof(axes, 0)
-    }
-
-    /// The variance, with a divisor that is `ddof` below the number of elements.
-    #[track_caller]
-    pub fn var_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
-        self.dispersion("var", Fold::new("var", self, axes), ddof, false)
-    }
-
-    /// The standard deviation: the root of [`var`](Self::var).
-    #[track_caller]
-    pub fn std(&self, axes: impl ReduceAxes) -> Array {
-        self.std_ddof(axes, 0)
-    }
-
-    /// The root of [`var_ddof`](Self::var_ddof).
-    #[track_caller]
-    pub fn std_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
-        self.dispersion("std", Fold::new("std", self, axes), ddof, true)
-    }
-
-    #[track_caller]
-    fn dispersion(&self, op: &str, fold: Fold, ddof: usize, root: bool) -> Array {
-        let x = self.promoted(op, Domain::Inexact);
-        let (wide, count) = (x.widened(), fold.count(self));
-        let centred = &wide - fold.keeping(Monoid::Add, &wide) / count;
-        let variance = fold.apply(Monoid::Add, &centred.abs_squared()) / count.saturating_sub(ddof);
-        let result = if root { variance.sqrt() } else { variance };
-        if x.dtype().is_complex() { result } else { result.cast_like(&x) }
-    }
-
-    /// The middle element, or the mean of the middle two. It is NaN if any element is.
-    #[track_caller]
-    pub fn median(&self, axes: impl ReduceAxes) -> Array {
-        let (fold, x) = (Fold::new("median", self, axes), self.promoted("median", Domain::Float));
-        let (count, shape) = (fold.count(self), fold.shape(self));
-        if count == 0 {
-            return full(shape, f64::NAN, x.dtype());
-        }
-        let rest = self.ndim() - fold.axes.len();
-        let rows = x.moveaxis(&fold.axes, rest..self.ndim()).reshape([self.size() / count, count]);
-        let sorted = bind(Primitive::Sort { axis: 1, keys: 1, descending: false }, &[&rows]);
-        let mut middle = sorted.slice_axis(1, count / 2..count / 2 + 1);
-        if count.is_multiple_of(2) {
-            middle = 0.5 * sorted.slice_axis(1, count / 2 - 1..count / 2) + 0.5 * middle;
-        }
-        sorted.slice_axis(1, count - 1..count).isnan().select(f64::NAN, middle).reshaped(shape)
     }
 
     /// The `i64` position of the first NaN, or else of the first largest element. Over several axes it is the

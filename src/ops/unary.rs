@@ -96,6 +96,21 @@ impl Array {
         self.unary("digamma", Domain::Float, Unary::Polygamma(0))
     }
 
+    /// `sin(πx) / (πx)`, which is 1 at 0 and has all its derivatives there.
+    #[track_caller]
+    pub fn sinc(&self) -> Array {
+        let x = self.promoted("sinc", Domain::Inexact);
+        let angle = x.widened() * PI;
+        // Near 0 the slopes of the quotient cancel, so its series stands in.
+        let is_near = angle.abs().less(0.5);
+        let (square, far) = (is_near.select(&angle, 0).square(), is_near.select(1, &angle));
+        let mut series = square.ones_like();
+        for k in (1..=8).rev() {
+            series = 1 - series * &square * (1.0 / f64::from(2 * k * (2 * k + 1)));
+        }
+        is_near.select(series, far.sin() / &far).cast_like(&x)
+    }
+
     /// The absolute value, or a complex number's modulus. A real number's has slope 1 at 0.
     #[track_caller]
     pub fn abs(&self) -> Array {

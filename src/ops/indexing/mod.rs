@@ -4,8 +4,8 @@
 //! turn into the cheapest primitives that serve: slices for fixed positions, dynamic slices for computed scalars, and
 //! gathers and scatters for the rest. Those never fail, so a checked index also emits a `Check`.
 
+mod counting;
 mod dynamic;
-mod histogram;
 mod raw;
 mod read;
 mod selection;

@@ -15,9 +15,26 @@ impl Array {
         bind(Primitive::Gather { axes: Axes::from_elem(axis, 1) }, &[self, index]).moveaxis(0..rank, axis..axis + rank)
     }
 
+    /// Reads `index` along one axis, at the same positions of the others, whose sizes it shares.
+    #[track_caller]
+    pub(crate) fn gather_along(&self, axis: usize, index: &Array) -> Array {
+        let mut indices: SmallVec<[Array; 4]> = SmallVec::new();
+        for (other, &size) in self.shape().iter().enumerate() {
+            indices.push(if other == axis { index.clone() } else { index.positions_along(other, index_dtype(size)) });
+        }
+        let operands: SmallVec<[&Array; 4]> = [self].into_iter().chain(&indices).collect();
+        bind(Primitive::Gather { axes: (0..self.ndim()).collect() }, &operands)
+    }
+
     /// Writes `updates` at indices of one shape, and drops those out of range.
     #[track_caller]
-    pub(super) fn scatter(&self, axes: Axes, indices: &[Array], updates: &Array, combine: Option<Monoid>) -> Array {
+    pub(in crate::ops) fn scatter(
+        &self,
+        axes: Axes,
+        indices: &[Array],
+        updates: &Array,
+        combine: Option<Monoid>,
+    ) -> Array {
         let operands: SmallVec<[&Array; 4]> = [self, updates].into_iter().chain(indices).collect();
         bind(Primitive::Scatter { axes, combine }, &operands)
     }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::raw::able_to_hold;
 use super::selection::{Selection, Stray};
-use super::subscript::{Subscript, along_axis};
+use super::subscript::{Subscript, along_axis, expect_positions};
 use crate::ir::Primitive;
 use crate::ops::arguments::Int;
 use crate::ops::promotion::{Operand, Value};
@@ -52,6 +52,7 @@ impl Array {
     /// Replaces one axis by the axes of `indices`, reading those positions.
     #[track_caller]
     pub fn take(&self, indices: &Array, axis: impl Int) -> Array {
+        expect_positions("take", indices);
         let mut index = SmallVec::<[Subscript; 4]>::from_elem((..).into(), self.axis("take", axis));
         index.push(indices.into());
         self.checked("take", &index)

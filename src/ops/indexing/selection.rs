@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::raw::{able_to_hold, is_plainly_within, wrapped};
-use super::subscript::{Bounds, Entry, Subscript};
-use crate::DType::{Bool, I64};
+use super::subscript::{Bounds, Entry, Subscript, expect_positions};
+use crate::DType::I64;
 use crate::error::fail;
 use crate::ir::{Axes, Primitive, Scalar, Shape, Span};
 use crate::ops::arguments::{signed, wrap};
@@ -73,8 +73,11 @@ impl Selection {
                         Some(previous) if previous + 1 != order => this.place = 0,
                         Some(_) => {}
                     }
-                    this.pick(op, x, axis, pick, stray);
-                    axis += 1;
+                    match pick.mask() {
+                        Some(mask) => this.pick_masked(op, x, axis, mask),
+                        None => this.pick(op, x, axis, pick, stray),
+                    }
+                    axis += pick.axis_count();
                 }
             }
         }
@@ -102,6 +105,28 @@ impl Selection {
         }
         self.axes.push(axis);
         self.indices.push(index);
+    }
+
+    /// Takes the coordinates at which a mask is true as the indices of the axes from `first` on.
+    #[track_caller]
+    fn pick_masked(&mut self, op: &str, x: &Array, first: usize, mask: &Array) {
+        let ty = mask.ty();
+        if mask.ndim() == 0 || !x.shape()[first..].starts_with(mask.shape()) {
+            let why = "A mask has one or more axes, each with the size of the one that it selects from";
+            fail(op, format_args!("the mask {ty} does not fit {} at axis {first}. {why}", x.ty()));
+        }
+        let Some(truths) = mask.concrete() else {
+            let why = "since the result's shape would depend on its values. Use `select`, or `nonzero` with a size";
+            fail(op, format_args!("cannot index by the mask {ty} while it is traced, {why}"))
+        };
+        let hits = truths.bytes().iter().enumerate().filter(|&(_, &truth)| truth != 0).map(|(position, _)| position);
+        let (hits, mut stride): (Vec<usize>, _) = (hits.collect(), mask.size());
+        for (axis, &size) in (first..).zip(mask.shape()) {
+            stride /= size.max(1);
+            let coordinates = hits.iter().map(|hit| (hit / stride % size) as i64).collect();
+            self.axes.push(axis);
+            self.indices.push(Array::from_vec(coordinates, [hits.len()]));
+        }
     }
 
     /// The shape of the selected elements.
@@ -145,7 +170,7 @@ fn elided_axes(op: &str, x: &Array, index: &[Subscript]) -> usize {
     if index.iter().filter(|subscript| matches!(subscript.0, Entry::Ellipsis)).count() > 1 {
         fail(op, "an index may hold only one `...`. Write `..` for each of the other's axes");
     }
-    let named = index.iter().filter(|subscript| !matches!(subscript.0, Entry::Ellipsis | Entry::NewAxis)).count();
+    let named = index.iter().map(|subscript| subscript.0.axis_count()).sum::<usize>();
     if named > x.ndim() {
         fail(op, format_args!("the index names {named} axes, but {} has {}. Drop an entry?", x.ty(), x.ndim()));
     }
@@ -173,14 +198,8 @@ fn span(bounds: &Bounds, size: usize) -> Span {
 /// An index array, checked if `stray` asks for that, and wrapped.
 #[track_caller]
 fn resolved(op: &str, x: &Array, axis: usize, index: &Array, stray: Stray) -> Array {
-    let (ty, size) = (index.ty(), x.shape()[axis]);
-    if index.dtype() == Bool {
-        let why = "since the result's shape would depend on its values. Use `select`, or `nonzero` with a size";
-        fail(op, format_args!("cannot index by the mask {ty}, {why}"));
-    }
-    if !index.dtype().is_integer() {
-        fail(op, format_args!("indices must be integers, but got {ty}. Cast them with `astype`"));
-    }
+    expect_positions(op, index);
+    let size = x.shape()[axis];
     if is_plainly_within(index, size) {
         return index.clone();
     }

@@ -15,10 +15,14 @@ use crate::ops::creation::{index_dtype, positions};
 /// | `..`, `1..-1`, `..=n` | `:`, `1:-1`, `:n+1` | a range, clamped to the axis |
 /// | `..;2`, `3..0;-1` | `::2`, `3:0:-1` | a range with a step |
 /// | `&ids` | `ids` | the positions in an integer array |
+/// | `&mask` | `mask` | the positions where a `bool` array is true, on as many axes as it has |
 /// | [`NewAxis`] | `None` | a new axis of size 1 |
 /// | `...` | `...` | all the axes that no other entry takes |
 ///
 /// Index arrays broadcast together. Their shape replaces their axes if those are adjacent, and else comes first.
+///
+/// The shape that a mask selects depends on its values, so under `jit` or `vmap` it must be a captured array. But a mask
+/// that is the whole index can always be updated with a scalar.
 ///
 /// ```
 /// # use tracelift::prelude::*;
@@ -26,6 +30,7 @@ use crate::ops::creation::{index_dtype, positions};
 /// assert_eq!(x.at(s![1, 1..-1]).to_vec::<i32>(), [5, 6]);
 /// assert_eq!(x.at(s![..;-1, 0]).to_vec::<i32>(), [8, 4, 0]);
 /// assert_eq!(x.at(s![..., array([3, 0]), NewAxis]).shape(), [3, 2, 1]);
+/// assert_eq!(x.at(s![x.greater(9)]).to_vec::<i32>(), [10, 11]);
 /// ```
 #[macro_export]
 macro_rules! s {
@@ -65,6 +70,24 @@ pub(super) enum Entry {
     Trusted(Array),
     NewAxis,
     Ellipsis,
+}
+
+impl Entry {
+    /// The array, if this is one of bools.
+    pub fn mask(&self) -> Option<&Array> {
+        match self {
+            Entry::Array(mask) if mask.dtype() == crate::DType::Bool => Some(mask),
+            _ => None,
+        }
+    }
+
+    /// The number of axes that this names.
+    pub fn axis_count(&self) -> usize {
+        match self {
+            Entry::NewAxis | Entry::Ellipsis => 0,
+            _ => self.mask().map_or(1, Array::ndim),
+        }
+    }
 }
 
 /// A slice, as Python writes it, but for the choice of an inclusive end.
@@ -107,6 +130,7 @@ impl Subscript {
     /// `indices` pair up with those of the indexed array.
     #[track_caller]
     pub fn coordinates(indices: &Array, batch_dims: usize) -> Vec<Subscript> {
+        expect_positions("coordinates", indices);
         indices.expect_rank_from("coordinates", batch_dims.saturating_add(1));
         let mut index = Vec::new();
         for axis in 0..batch_dims {
@@ -118,9 +142,18 @@ impl Subscript {
     }
 }
 
+/// Fails unless `indices` are integers.
+#[track_caller]
+pub(super) fn expect_positions(op: &str, indices: &Array) {
+    if !indices.dtype().is_integer() {
+        fail(op, format_args!("indices must be integers, but got {}. Cast them with `astype`", indices.ty()));
+    }
+}
+
 #[track_caller]
 pub(super) fn along_axis(op: &str, x: &Array, indices: &Array, axis: isize) -> Vec<Subscript> {
     let axis = x.axis(op, axis);
+    expect_positions(op, indices);
     let fits = |other: usize| {
         let (m, n) = (x.shape()[other], indices.shape()[other]);
         other == axis || m == n || m == 1 || n == 1

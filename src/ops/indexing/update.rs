@@ -107,8 +107,14 @@ impl Update<'_> {
     #[track_caller]
     fn write(&self, values: Value, combine: Option<Monoid>) -> Array {
         let (op, x) = (self.op, self.target);
+        let values = values.stored_in(op, x);
+        if let ([Subscript(entry)], 0) = (&self.index[..], values.ndim())
+            && let Some(mask) = entry.mask().filter(|mask| x.shape().starts_with(mask.shape()))
+        {
+            return mask.expand_dims(mask.ndim()..x.ndim()).select(combined(x, &values, combine), x).cast_like(x);
+        }
         let mut selection = Selection::new(op, x, &self.index, self.stray);
-        let (values, shape) = (values.stored_in(op, x), selection.shape());
+        let shape = selection.shape();
         // As in NumPy, the values may have more axes than their place, if those lead and have size 1.
         let spare = values.shape().iter().take(values.ndim().saturating_sub(shape.len()));
         let values = values.squeeze(0..spare.take_while(|&&size| size == 1).count()).stretched(op, &shape);
@@ -128,14 +134,19 @@ impl Update<'_> {
 }
 
 #[track_caller]
-fn write_block(x: &Array, selection: &Selection, values: &Array, combine: Option<Monoid>) -> Array {
-    let values = match combine {
+fn combined(old: &Array, values: &Array, combine: Option<Monoid>) -> Array {
+    match combine {
         None => values.clone(),
-        Some(Monoid::Add | Monoid::Or) => x.read(selection) + values,
-        Some(Monoid::Mul | Monoid::And) => x.read(selection) * values,
-        Some(Monoid::Max) => x.read(selection).maximum(values),
-        Some(Monoid::Min) => x.read(selection).minimum(values),
-    };
+        Some(Monoid::Add | Monoid::Or) => old + values,
+        Some(Monoid::Mul | Monoid::And) => old * values,
+        Some(Monoid::Max) => old.maximum(values),
+        Some(Monoid::Min) => old.minimum(values),
+    }
+}
+
+#[track_caller]
+fn write_block(x: &Array, selection: &Selection, values: &Array, combine: Option<Monoid>) -> Array {
+    let values = if combine.is_some() { &combined(&x.read(selection), values, combine) } else { values };
     let block = values.reshaped(selection.block()).flip(&selection.reversed);
     if block.shape() == x.shape() { block.cast_like(x) } else { x.with_block(&selection.starts(), &block) }
 }

@@ -15,16 +15,18 @@
 //! ```
 
 mod determinant;
+mod exponential;
 mod factors;
 mod norms;
 mod solves;
 
 pub(crate) use determinant::small_cofactors;
 pub use determinant::{det, slogdet};
+pub use exponential::expm;
 pub use factors::*;
 pub use norms::*;
 pub(crate) use solves::with_leading_as_columns;
-pub use solves::{cho_solve, inv, matrix_power, pinv, solve, solve_triangular, solve_unit_triangular};
+pub use solves::{cho_solve, inv, lstsq, matrix_power, pinv, solve, solve_triangular, solve_unit_triangular};
 
 use super::Domain;
 use crate::DType::{self, F32};

@@ -52,14 +52,12 @@ fn substitution(triangle: Triangle, transpose: bool, unit_diagonal: bool) -> Lin
     Linalg::TriangularSolve { lower: triangle == Triangle::Lower, transpose, unit_diagonal }
 }
 
+/// The batch axes of the solution of `a x = b`, or the error of `op`.
 #[track_caller]
-fn solve_by(op: &str, linalg: Linalg, a: &Array, b: &Array) -> Array {
-    let n = order(op, a);
-    let columns = if b.ndim() == 1 { b.expand_dims(1) } else { b.clone() };
-    let batch = match *columns.shape() {
-        [ref batch @ .., rows, _] if rows == n => common_shape([&a.shape()[..a.ndim() - 2], batch]).ok(),
-        _ => None,
-    };
+fn batch_of_solve(op: &str, a: &Array, b: &Array) -> Shape {
+    let n = a.matrix_size()[0];
+    let (others, rows) = b.shape().split_at(b.ndim().saturating_sub(2));
+    let batch = common_shape([&a.shape()[..a.ndim() - 2], others]).ok().filter(|_| rows.first() == Some(&n));
     let Some(batch) = batch else {
         let (a, b) = (a.ty(), b.ty());
         let message = format!(
@@ -68,6 +66,13 @@ fn solve_by(op: &str, linalg: Linalg, a: &Array, b: &Array) -> Array {
         );
         fail(op, message)
     };
+    batch
+}
+
+#[track_caller]
+fn solve_by(op: &str, linalg: Linalg, a: &Array, b: &Array) -> Array {
+    let (n, batch) = (order(op, a), batch_of_solve(op, a, b));
+    let columns = if b.ndim() == 1 { b.expand_dims(1) } else { b.clone() };
     at_caller(|| {
         let kind = Domain::Inexact.kind(op, &[Value::Array(a), Value::Array(b)]);
         let [a, columns] = [a, &columns].map(|x| Value::Array(x).to(op, kind).widened());
@@ -121,6 +126,23 @@ pub fn pinv(a: &Array) -> Array {
         _ if m < n => of_tall(&a.mt()).mt(),
         _ => of_tall(a),
     }))
+}
+
+/// The shortest `x` that brings `a x` nearest to `b`, by way of [`pinv`]. `b` is as for [`solve`].
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let design = array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]]);
+/// let line = linalg::lstsq(&design, &array([1.0, 2.0, 6.0]));
+/// assert!(line.allclose(array([0.5, 2.5]), Tolerance::default()).item::<bool>());
+/// ```
+#[track_caller]
+pub fn lstsq(a: &Array, b: &Array) -> Array {
+    let op = "lstsq";
+    a.expect_rank_from(op, 2);
+    batch_of_solve(op, a, b);
+    let kind = Domain::Inexact.kind(op, &[Value::Array(a), Value::Array(b)]);
+    pinv(&Value::Array(a).to(op, kind).widened()).matmul(b).astype(kind.dtype)
 }
 
 fn pseudo_inverse(operands: &[&Array]) -> Array {

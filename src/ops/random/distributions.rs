@@ -13,7 +13,7 @@ use crate::ops::promotion::{Domain, Kind, Operand, Value, common_shape, integer_
 use crate::tracing::{Array, bind_many};
 
 /// The layout of a float type.
-struct Format {
+pub(super) struct Format {
     /// The unsigned type of the same width.
     word: DType,
     mantissa_bits: u32,
@@ -22,7 +22,7 @@ struct Format {
 
 impl Format {
     #[track_caller]
-    fn of(op: &str, dtype: DType) -> Format {
+    pub fn of(op: &str, dtype: DType) -> Format {
         let (word, mantissa_bits, exponent_bias) = match dtype {
             F16 => (U16, 10, 15),
             BF16 => (U16, 7, 127),
@@ -45,7 +45,7 @@ impl Format {
 
 /// A parameter of a distribution, cast to `dtype`, which must broadcast to the shape of the draws.
 #[track_caller]
-fn parameter(op: &str, value: Value, shape: &[usize], dtype: DType) -> Array {
+pub(super) fn parameter(op: &str, value: Value, shape: &[usize], dtype: DType) -> Array {
     if common_shape([shape, value.shape()]).ok().as_deref() != Some(shape) {
         fail(op, format_args!("the parameter {value} does not broadcast to the shape {shape:?} of the draws"));
     }

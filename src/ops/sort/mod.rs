@@ -3,13 +3,43 @@
 //! Every sort is stable, also when it descends. NaN of either sign is largest, -0 equals +0, and complex numbers are
 //! ordered by real part, then imaginary part.
 
-use super::arguments::wrap;
-use super::{Domain, Int, Operand, Value, full, positions};
+mod search;
+
+use super::arguments::{signed, wrap};
+use super::{Int, Operand, Value, arange};
 use crate::DType::{self, I32, I64};
 use crate::error::fail;
-use crate::ir::Primitive;
+use crate::ir::{Monoid, Padding, Primitive};
 use crate::tracing::{Array, at_caller, bind, bind_many};
 
+/// The least block by whose largest element `top_k` rules the others out.
+const MIN_BLOCK: usize = 16;
+
+/// The `i64` positions that sort along an axis by several keys of one shape. As in NumPy, the last key decides first.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let (minor, major) = (array([0.5, 0.9, 0.1]), array([1, 0, 1]));
+/// assert_eq!(lexsort([&minor, &major], 0).to_vec::<i64>(), [1, 2, 0]);
+/// ```
+#[track_caller]
+pub fn lexsort(keys: impl IntoIterator<Item: Operand>, axis: impl Int) -> Array {
+    let (op, mut operands) = ("lexsort", Vec::new());
+    for key in keys {
+        operands.push(Value::of(&key).to_array(op).stop_gradient());
+    }
+    operands.reverse();
+    let Some(first) = operands.first() else { fail(op, "needs at least one key") };
+    if let Some(other) = operands.iter().find(|key| key.shape() != first.shape()) {
+        fail(op, format_args!("the keys {} and {} differ in shape. Use `broadcast_arrays`?", other.ty(), first.ty()));
+    }
+    let (axis, keys) = (first.axis(op, axis), operands.len());
+    let order = first.positions_along(axis, I64);
+    let operands: Vec<&Array> = operands.iter().chain([&order]).collect();
+    bind_many(Primitive::Sort { axis, keys, descending: false }, &operands).swap_remove(keys)
+}
+
+/// Sorts.
 impl Array {
     /// The elements in ascending order along an axis. The sort is stable, NaN is largest, and -0 equals +0.
     ///
@@ -43,6 +73,7 @@ impl Array {
     }
 
     /// The `k` largest elements along the last axis, largest first, and their `i32` positions. The first wins a tie.
+    /// For a small `k` it costs little more than reading the array.
     ///
     /// ```
     /// # use tracelift::prelude::*;
@@ -59,8 +90,27 @@ impl Array {
                 format_args!("cannot take {k} elements from the last axis of {}, which has {length}", self.ty()),
             );
         }
-        let (values, positions) = self.sort_with_positions(axis, true, I32);
+        // This size of block makes the two sorts about equally long.
+        let block = 1 << ((length / k.max(1)).max(1).ilog2() / 2);
+        let (values, positions) = match block < MIN_BLOCK || self.dtype().is_complex() {
+            true => self.sort_with_positions(axis, true, I32),
+            false => at_caller(|| self.sorted_contenders(axis, k, block)),
+        };
         (values.slice_axis(axis, 0..k), positions.slice_axis(axis, 0..k))
+    }
+
+    /// The descending elements, and their positions, of the `k` blocks of the last axis whose largest elements are
+    /// largest. An element of any other block has `k` ahead of it, one in each of these.
+    fn sorted_contenders(&self, axis: usize, k: usize, block: usize) -> (Array, Array) {
+        let length = self.shape()[axis];
+        let high = signed(length.next_multiple_of(block) - length);
+        let padded = self.pad_axis(axis, Padding { high, ..Padding::default() }, &self.identity_of(Monoid::Max));
+        let peaks = padded.stop_gradient().unflatten(axis, [length.div_ceil(block), block]).max(-1);
+        let best = peaks.sort_with_positions(axis, true, I32).1.slice_axis(axis, 0..k).sort(axis);
+        let positions = (best.expand_dims(-1) * block + arange(block, I32)).flatten(-2, -1);
+        let contenders = padded.gather_along(axis, &positions);
+        let sorted = bind_many(Primitive::Sort { axis, keys: 1, descending: true }, &[&contenders, &positions]);
+        (sorted[0].clone(), sorted[1].clone())
     }
 
     /// The elements in an order along `axis` that has at `kth` what a sort would, with none larger before it and none
@@ -76,57 +126,9 @@ impl Array {
         self.argsort(self.partition_axis("argpartition", kth.int(), axis))
     }
 
-    /// For each of `values`, the first `i32` position at which it could join this sorted vector and keep it sorted.
-    ///
-    /// ```
-    /// # use tracelift::prelude::*;
-    /// let edges = array([1.0, 2.0, 2.0, 4.0]);
-    /// assert_eq!(edges.searchsorted(array([2.0, 5.0])).to_vec::<i32>(), [1, 4]);
-    /// assert_eq!(edges.searchsorted_right(2.0).item::<i32>(), 3);
-    /// ```
-    #[track_caller]
-    pub fn searchsorted(&self, values: impl Operand) -> Array {
-        self.bisect("searchsorted", Value::of(&values), precedes)
-    }
-
-    /// As [`searchsorted`](Self::searchsorted), but the last such position.
-    #[track_caller]
-    pub fn searchsorted_right(&self, values: impl Operand) -> Array {
-        self.bisect("searchsorted_right", Value::of(&values), |element, value| precedes(value, element).logical_not())
-    }
-
-    /// The piecewise linear function through the points `(xs, ys)`, at each element of this array. `xs` must ascend.
-    /// Beyond its ends the function is constant.
-    ///
-    /// ```
-    /// # use tracelift::prelude::*;
-    /// let (xs, ys) = (array([0.0, 2.0]), array([10.0, 20.0]));
-    /// assert_eq!(array([-1.0, 0.5, 9.0]).interp(&xs, &ys).to_vec::<f64>(), [10.0, 12.5, 20.0]);
-    /// ```
-    #[track_caller]
-    pub fn interp(&self, xs: &Array, ys: &Array) -> Array {
-        let op = "interp";
-        if xs.ndim() != 1 || xs.shape() != ys.shape() || xs.size() == 0 {
-            fail(op, format_args!("needs two vectors of one length, 1 or more, but got {} and {}", xs.ty(), ys.ty()));
-        }
-        let kind = Domain::Float.kind(op, &[Value::Array(self), Value::Array(xs)]);
-        at_caller(|| {
-            let [x, xs] = [self, xs].map(|x| Value::Array(x).to(op, kind).into_owned());
-            let (ys, last) = (ys.promoted(op, Domain::Inexact), xs.size() - 1);
-            let right = xs.searchsorted_right(&x).clip(1, last);
-            let [(x0, y0), (x1, y1)] = [&right - 1, right].map(|i| (xs.gather(0, &i), ys.gather(0, &i)));
-            let is_step = x1.equal(&x0);
-            let is_after = x.greater(&x1) | (&is_step & x.equal(&x1));
-            // An infinite distance would put NaN in the slopes, although it is not chosen.
-            let is_level = x.less(&x0) | &is_after;
-            let fraction = is_level.select(0, &x - &x0) / is_step.select(1, x1 - x0);
-            is_level.select(is_after.select(&y1, &y0), &y0 + fraction * (&y1 - &y0))
-        })
-    }
-
     #[track_caller]
     fn sort_with_positions(&self, axis: usize, descending: bool, dtype: DType) -> (Array, Array) {
-        let positions = positions(self.shape()[axis], axis, self.ndim(), dtype).broadcast_to(self.shape());
+        let positions = self.positions_along(axis, dtype);
         let sorted = bind_many(Primitive::Sort { axis, keys: 1, descending }, &[self, &positions]);
         (sorted[0].clone(), sorted[1].clone())
     }
@@ -149,34 +151,4 @@ impl Array {
         }
         length
     }
-
-    /// Counts the leading elements that are `before` each value. Every value takes the same steps, so they fuse.
-    #[track_caller]
-    fn bisect(&self, op: &str, values: Value, before: fn(&Array, &Array) -> Array) -> Array {
-        if self.ndim() != 1 {
-            fail(op, format_args!("needs a sorted vector, but got {}. Use `vmap` to search several", self.ty()));
-        }
-        at_caller(|| {
-            let mut remaining = self.numbered_length(op, 0);
-            let kind = Domain::Any.kind(op, &[Value::Array(self), values]);
-            let [sorted, values] = [Value::Array(self), values].map(|x| x.to(op, kind).stop_gradient());
-            let mut count = full(values.shape(), 0, I32);
-            while remaining > 0 {
-                let step = remaining.div_ceil(2);
-                let is_passed = before(&sorted.gather(0, &(&count + (step - 1))), &values);
-                count = is_passed.select(&count + step, &count);
-                remaining /= 2;
-            }
-            count
-        })
-    }
-}
-
-/// Whether a sort must put `x` before `y`.
-fn precedes(x: &Array, y: &Array) -> Array {
-    if x.dtype().is_complex() {
-        let (left, right) = (x.real(), y.real());
-        return precedes(&left, &right) | (precedes(&right, &left).logical_not() & precedes(&x.imag(), &y.imag()));
-    }
-    if x.dtype().is_float() { x.less(y) | (y.isnan() & x.equal(x)) } else { x.less(y) }
 }

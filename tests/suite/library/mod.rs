@@ -1,6 +1,8 @@
 //! Sorts, Fourier transforms and linear algebra at sizes, and on values, that the reference cases do not reach.
 
 #[cfg(feature = "linalg")]
+mod derivatives;
+#[cfg(feature = "linalg")]
 mod factorisations;
 #[cfg(feature = "fft")]
 mod fourier;

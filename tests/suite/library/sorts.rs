@@ -92,3 +92,26 @@ fn misuse_names_its_cause() {
     assert_refused(|| x.partition(-4, 1), "no position -4");
     assert_refused(|| x.searchsorted(1.0), "needs a sorted vector");
 }
+
+#[test]
+fn the_top_of_a_long_row_is_that_of_its_sort() {
+    let plain = random(&[1301], F64, 0);
+    let rows =
+        [Array::from_slice(&awkward(1301), [1301]), (&plain * 3).round(), plain.full_like(f64::NEG_INFINITY), plain];
+    let x = stack(rows, 0);
+    for (dtype, k) in [(F64, 0), (F64, 1), (F32, 5), (I8, 4), (Bool, 2)] {
+        let (x, order) = (x.astype(dtype), x.astype(dtype).argsort_descending(1).slice_axis(1, 0..k));
+        let (values, positions) = x.top_k(k);
+        assert_eq!(positions.to_vec::<i64>(), order.to_vec::<i64>(), "{dtype}");
+        let bits = |x: Array| x.astype(F64).nan_to_num().bitcast(U64).to_vec::<u64>();
+        assert_eq!(bits(values), bits(x.take_along_axis(&order, 1)));
+    }
+    let slopes = grad(|x: &Array| x.top_k(3).0.sum(..))(&x.at(s![3]));
+    assert_eq!(slopes.flatnonzero(3, -1).to_vec::<i64>(), x.at(s![3]).top_k(3).1.sort(0).to_vec::<i64>());
+}
+
+#[test]
+fn later_keys_decide_first_and_ties_keep_their_order() {
+    let (minor, major) = ((random(&[200], F64, 0) * 2).round(), (random(&[200], F64, 1) * 3).astype(I8));
+    assert_eq!(lexsort([&minor, &major], 0).to_vec::<i64>(), (&major * 8 + &minor).argsort(0).to_vec::<i64>());
+}

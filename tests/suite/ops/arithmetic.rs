@@ -1,8 +1,10 @@
 //! Operators, promotion, and elementwise and reducing ops at their edges.
 
+use std::f64::consts::{E, PI};
+
 use tracelift::prelude::*;
 
-use super::{assert_same, floats, ints};
+use super::{assert_near, assert_same, assert_transforms, floats, ints};
 
 #[test]
 fn operators_take_values_references_and_scalars() {
@@ -112,4 +114,21 @@ fn interpolation_is_level_beyond_its_points_and_has_no_nan_slope() {
     assert_eq!(floats(&x.interp(&xs, &ys)), [0.0, 1.0, 6.0, 8.0]);
     assert_eq!(floats(&grad(|xs: &Array| x.interp(xs, &ys).sum(..))(&xs)), [-1.0; 4]);
     assert_eq!(floats(&x.interp(&array([1.0]), &array([7.0]))), [7.0; 4]);
+}
+
+#[test]
+fn sinc_is_smooth_through_zero() {
+    let x = array([-2.5, -0.16, 0.159, 1e-3, 0.7]);
+    assert_near(&x.sinc(), &((&x * PI).sin() / (&x * PI)));
+    assert_eq!(floats(&array([0.0, 1e-300]).sinc()), [1.0, 1.0]);
+    assert_near(&grad(grad(Array::sinc))(&array(0.0)), &array(-PI * PI / 3.0));
+    assert_transforms(Array::sinc, &x);
+}
+
+#[test]
+fn xlogy_spares_only_a_zero_weight() {
+    let (x, y) = (array([0.0, 0.0, 0.0, 1.0, 2.0]), array([0.0, f64::INFINITY, f64::NAN, 0.0, E]));
+    assert_near(&x.xlogy(y), &array([0.0, 0.0, f64::NAN, f64::NEG_INFINITY, 2.0]));
+    let slopes = grad(|(x, y): &(Array, Array)| x.xlogy(y).sum(..))(&(zeros(2, F64), array([0.0, E])));
+    assert_eq!((floats(&slopes.0), floats(&slopes.1)), (vec![0.0, 1.0], vec![0.0, 0.0]));
 }

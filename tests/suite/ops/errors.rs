@@ -103,7 +103,9 @@ fn indices() {
         x.at(s![..0]).at(s![ids(x)]) => "at: index 1 is out of range for axis 0 of f32[0,3], which has size 0",
         x.at(s![..0]).at_clipped(s![0]) => "at_clipped: axis 0 of f32[0,3] is empty",
         ids(x).bincount(20) => "bincount: -4 is outside the range 0..20",
-        x.at(s![x.less(0)]) => "at: cannot index by the mask bool[2,3]",
+        x.at(s![.., array([true, false])]) => "at: the mask bool[2] does not fit f32[2,3] at axis 1",
+        x.take(&x.less(0), 0) => "take: indices must be integers, but got bool[2,3]",
+        ids(x).unravel_index([2, 5]) => "unravel_index: the shape [2, 5] has no position -4",
         x.at(s![x]) => "at: indices must be integers, but got f32[2,3]",
         x.at(s![0, 0, 0]) => "at: the index names 3 axes, but f32[2,3] has 2",
         x.at(s![..., ...]) => "at: an index may hold only one `...`",
@@ -111,6 +113,27 @@ fn indices() {
         x.update(s![0]).set(x) => "update: cannot broadcast f32[2,3] to the shape [3]",
         x.astype(I32).update(s![..]).set(x) => "update: cannot store f32[2,3] in i32[2,3] without loss",
         x.dynamic_slice([0.5, 0.0], [1, 1]) => "dynamic_slice: a start must be an integer scalar, but got 0.5",
+    }
+}
+
+#[test]
+fn a_traced_mask_has_no_shape_to_select() {
+    let positive = jit(|x: &Array| x.at(s![x.greater(0)]));
+    check(catch(|| positive(&ones(3, F32))).map(drop), "at: cannot index by the mask bool[3] while it is traced");
+}
+
+#[test]
+fn statistics_and_samples() {
+    refused! { |x|
+        x.quantile(50, 0) => "quantile: 50",
+        x.histogram(&array([0, 2, 1])) => "histogram: the edges must ascend, but 1",
+        x.histogram(&array([0])) => "histogram: needs a vector of 2 or more edges, but got i32[1]",
+        x.convolve(x, Overlap::Full) => "convolve: needs two vectors that are not empty, but got f32[2,3]",
+        x.interp(&ones(2, F32), &ones(3, F32)) => "interp: needs two vectors of one length",
+        x.trapezoid(x, 1) => "trapezoid: cannot broadcast f32[2,2] and f32[2,3]",
+        lexsort([x, &x.t()], 0) => "lexsort: the keys f32[2,3] and f32[3,2] differ in shape",
+        linalg::lstsq(x, &x.t()) => "lstsq: cannot solve f32[2,3] for f32[3,2]",
+        associative_scan(|a: &Array, b| a.less(b), x, 1) => "associative_scan: the function must keep each type",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use super::{assert_same, counting, ints};
+use super::{assert_same, counting, floats, ints};
 
 #[test]
 fn every_form_of_range() {
@@ -114,4 +114,21 @@ fn a_check_holds_in_each_lane_and_under_grad() {
     let in_a_lane = catch(|| jit(vmap(pick, (None, 0)))(&x, &array([0, 5, 1]))).unwrap_err();
     assert!(in_a_lane.to_string().contains("index 5 is out of range"), "{in_a_lane}");
     assert!(catch(|| jit(grad(pick))(&x, &array(2))).is_err());
+}
+
+#[test]
+fn a_known_mask_selects_as_in_numpy() {
+    let (x, rows) = (counting(&[2, 3, 2]), array([[true, false, true], [false, false, true]]));
+    assert_same(&x.at(s![&rows]), &array([[0, 1], [4, 5], [10, 11]]));
+    assert_same(&x.at(s![..., array([false, true]), NewAxis]), &x.at(s![..., 1.., NewAxis]));
+    assert_eq!(ints(&x.at(s![&rows, array([0, 1, 0])])), [0, 5, 10]);
+    assert_eq!(x.at(s![x.less(0)]).shape(), [0]);
+    assert_eq!(ints(&jit(|x: &Array| x.update(s![&rows, 1]).set(array([-1, -2, -3])).at(s![.., 2, 1]))(&x)), [-2, -3]);
+    assert_eq!(floats(&grad(|x: &Array| x.at(s![x.greater(0)]).log().sum(..))(&array([0.0, 4.0]))), [0.0, 0.25]);
+}
+
+#[test]
+fn a_traced_mask_can_be_updated_with_a_scalar() {
+    let raise = jit(|x: &Array| x.update(s![x.sum(1).greater(2)]).add(10));
+    assert_same(&raise(&counting(&[2, 2])), &array([[0, 1], [12, 13]]));
 }

@@ -1,0 +1,115 @@
+//! Functions that are given by samples or coefficients.
+
+use super::arguments::{Int, signed};
+use super::promotion::{Domain, Operand, Value};
+use crate::error::fail;
+use crate::ir::{ConvAxis, Padding, Primitive};
+use crate::tracing::{Array, at_caller, bind};
+
+/// The shifts at which [`Array::convolve`] has a result, for vectors of lengths `n ≥ m`: NumPy's `mode`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Overlap {
+    /// All `n + m - 1` at which the two meet.
+    Full,
+    /// The middle `n` of those.
+    Same,
+    /// The `n - m + 1` at which the shorter lies within the longer.
+    Valid,
+}
+
+/// Functions that are given by samples or coefficients.
+impl Array {
+    /// The convolution of two vectors. For a correlation, pass `&other.flip(0).conj()`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (x, taps) = (array([1.0, 2.0, 4.0]), array([1.0, -1.0]));
+    /// assert_eq!(x.convolve(&taps, Overlap::Full).to_vec::<f64>(), [1.0, 1.0, 2.0, -4.0]);
+    /// assert_eq!(x.convolve(&taps, Overlap::Valid).to_vec::<f64>(), [1.0, 2.0]);
+    /// ```
+    #[track_caller]
+    pub fn convolve(&self, other: &Array, overlap: Overlap) -> Array {
+        let op = "convolve";
+        if !matches!((self.shape(), other.shape()), ([(1..)], [(1..)])) {
+            let (a, b) = (self.ty(), other.ty());
+            fail(op, format_args!("needs two vectors that are not empty, but got {a} and {b}. Use `vmap` or `nn`?"));
+        }
+        let (long, short) = if self.size() < other.size() { (other, self) } else { (self, other) };
+        let kind = Domain::Numeric.kind(op, &[Value::Array(long), Value::Array(short)]);
+        let reach = signed(short.size()) - 1;
+        let (low, high) = match overlap {
+            Overlap::Full => (reach, reach),
+            Overlap::Same => (reach - reach / 2, reach / 2),
+            Overlap::Valid => (0, 0),
+        };
+        let axis = ConvAxis { padding: Padding { low, high, interior: 0 }, stride: 1, dilation: 1 };
+        let (x, taps) = (Value::Array(long).to(op, kind), Value::Array(short).to(op, kind).flip(0));
+        bind(Primitive::Conv(vec![axis]), &[&x.with_rank(4), &taps.with_rank(4)]).ravel()
+    }
+
+    /// The polynomial at each element of this array. Its coefficients lie along the first axis, highest power first.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([0.0, 3.0]).polyval(&array([1.0, 0.0, -2.0])).to_vec::<f64>(), [-2.0, 7.0]);
+    /// ```
+    #[track_caller]
+    pub fn polyval(&self, coefficients: &Array) -> Array {
+        let op = "polyval";
+        coefficients.expect_rank_from(op, 1);
+        at_caller(|| {
+            let mut rows = coefficients.unstack(0).into_iter();
+            let leading = rows.next().unwrap_or_else(|| super::zeros(&coefficients.shape()[1..], coefficients.dtype()));
+            let [x, leading] = Domain::Numeric.pair(op, Value::Array(self), Value::Array(&leading));
+            let shape = super::broadcast_shape(op, &[Value::Array(&x), Value::Array(&leading)]);
+            rows.fold(leading.broadcast_to(shape), |sum, coefficient| sum * &*x + coefficient)
+        })
+    }
+
+    /// The piecewise linear function through the points `(xs, ys)`, at each element of this array. `xs` must ascend.
+    /// Beyond its ends the function is constant.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (xs, ys) = (array([0.0, 2.0]), array([10.0, 20.0]));
+    /// assert_eq!(array([-1.0, 0.5, 9.0]).interp(&xs, &ys).to_vec::<f64>(), [10.0, 12.5, 20.0]);
+    /// ```
+    #[track_caller]
+    pub fn interp(&self, xs: &Array, ys: &Array) -> Array {
+        let op = "interp";
+        if xs.ndim() != 1 || xs.shape() != ys.shape() || xs.size() == 0 {
+            fail(op, format_args!("needs two vectors of one length, 1 or more, but got {} and {}", xs.ty(), ys.ty()));
+        }
+        let kind = Domain::Float.kind(op, &[Value::Array(self), Value::Array(xs)]);
+        at_caller(|| {
+            let [x, xs] = [self, xs].map(|x| Value::Array(x).to(op, kind).into_owned());
+            let (ys, last) = (ys.promoted(op, Domain::Inexact), xs.size() - 1);
+            let right = xs.searchsorted_right(&x).clip(1, last);
+            let [(x0, y0), (x1, y1)] = [&right - 1, right].map(|i| (xs.gather(0, &i), ys.gather(0, &i)));
+            let is_step = x1.equal(&x0);
+            let is_after = x.greater(&x1) | (&is_step & x.equal(&x1));
+            // An infinite distance would put NaN in the slopes, although it is not chosen.
+            let is_level = x.less(&x0) | &is_after;
+            let fraction = is_level.select(0, &x - &x0) / is_step.select(1, x1 - x0);
+            is_level.select(is_after.select(&y1, &y0), &y0 + fraction * (&y1 - &y0))
+        })
+    }
+
+    /// The integral along an axis by the trapezoidal rule, for samples that are `spacing` apart. That is a number, or
+    /// an array that broadcasts against the intervals, such as `xs.diff(1, -1)`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([0.0, 2.0, 2.0]).trapezoid(0.5, 0).item::<f64>(), 1.5);
+    /// ```
+    #[track_caller]
+    pub fn trapezoid(&self, spacing: impl Operand, axis: impl Int) -> Array {
+        let op = "trapezoid";
+        let (axis, y) = (self.axis(op, axis), self.promoted(op, Domain::Inexact));
+        let size = self.shape()[axis];
+        let heights = 0.5 * y.slice_axis(axis, 0..size.saturating_sub(1)) + 0.5 * y.slice_axis(axis, size.min(1)..size);
+        super::broadcast_shape(op, &[Value::Array(&heights), Value::of(&spacing)]);
+        (heights * spacing).sum(signed(axis) - signed(self.ndim()))
+    }
+}

@@ -1,0 +1,214 @@
+//! Means, spreads and order statistics.
+
+use super::arguments::ReduceAxes;
+use super::promotion::{Domain, Operand, Value};
+use super::reduce::Fold;
+use super::{Keep, full, zeros};
+use crate::DType::{F64, I64};
+use crate::error::fail;
+use crate::ir::{Monoid, Primitive, Shape};
+use crate::tracing::{Array, at_caller, bind_many};
+
+/// Statistics. Their axes are those of a reduction, and those that need floats make them of integers.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let x = array([[1.0, 3.0, 8.0], [2.0, 2.0, 2.0]]);
+/// assert_eq!(x.mean(1).to_vec::<f64>(), [4.0, 2.0]);
+/// assert_eq!(x.var_ddof(1, 1).to_vec::<f64>(), [13.0, 0.0]);
+/// assert_eq!(x.median(..).item::<f64>(), 2.0);
+/// ```
+impl Array {
+    /// The arithmetic mean.
+    #[track_caller]
+    pub fn mean(&self, axes: impl ReduceAxes) -> Array {
+        let (fold, x) = (Fold::new("mean", self, axes), self.promoted("mean", Domain::Inexact));
+        (fold.apply(Monoid::Add, &x.widened()) / fold.count(self)).cast_like(&x)
+    }
+
+    /// The variance, with the number of elements as its divisor.
+    #[track_caller]
+    pub fn var(&self, axes: impl ReduceAxes) -> Array {
+        self.var_ddof(axes, 0)
+    }
+
+    /// The variance, with a divisor that is `ddof` below the number of elements.
+    #[track_caller]
+    pub fn var_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+        self.dispersion("var", Fold::new("var", self, axes), ddof, false)
+    }
+
+    /// The standard deviation: the root of [`var`](Self::var).
+    #[track_caller]
+    pub fn std(&self, axes: impl ReduceAxes) -> Array {
+        self.std_ddof(axes, 0)
+    }
+
+    /// The root of [`var_ddof`](Self::var_ddof).
+    #[track_caller]
+    pub fn std_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+        self.dispersion("std", Fold::new("std", self, axes), ddof, true)
+    }
+
+    #[track_caller]
+    fn dispersion(&self, op: &str, fold: Fold, ddof: usize, root: bool) -> Array {
+        let x = self.promoted(op, Domain::Inexact);
+        let (wide, count) = (x.widened(), fold.count(self));
+        let centred = &wide - fold.keeping(Monoid::Add, &wide) / count;
+        let variance = fold.apply(Monoid::Add, &centred.abs_squared()) / count.saturating_sub(ddof);
+        let result = if root { variance.sqrt() } else { variance };
+        if x.dtype().is_complex() { result } else { result.cast_like(&x) }
+    }
+
+    /// The middle element, or the mean of the middle two. It is NaN if any element is.
+    #[track_caller]
+    pub fn median(&self, axes: impl ReduceAxes) -> Array {
+        let (fold, x) = (Fold::new("median", self, axes), self.promoted("median", Domain::Float));
+        let (count, shape) = (fold.count(self), fold.shape(self));
+        if count == 0 {
+            return full(shape, f64::NAN, x.dtype());
+        }
+        let sorted = fold.rows(&x).sort(1);
+        let mut middle = sorted.slice_axis(1, count / 2..count / 2 + 1);
+        if count.is_multiple_of(2) {
+            middle = 0.5 * sorted.slice_axis(1, count / 2 - 1..count / 2) + 0.5 * middle;
+        }
+        sorted.slice_axis(1, count - 1..count).isnan().select(f64::NAN, middle).reshaped(shape)
+    }
+
+    /// The value below which the fraction `q` of the elements lie, interpolated linearly between neighbours. The axes
+    /// of `q` come first in the result. It is NaN if any element is, and a `q` outside 0 to 1 is an error.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let quartiles = array([7.0, 1.0, 3.0]).quantile(array([0.25, 0.75]), 0);
+    /// assert_eq!(quartiles.to_vec::<f64>(), [2.0, 5.0]);
+    /// ```
+    #[track_caller]
+    pub fn quantile(&self, q: impl Operand, axes: impl ReduceAxes) -> Array {
+        let op = "quantile";
+        self.quantiles(&Value::of(&q).to_array(op).promoted(op, Domain::Float), Fold::new(op, self, axes))
+    }
+
+    #[track_caller]
+    fn quantiles(&self, q: &Array, fold: Fold) -> Array {
+        let (x, count) = (self.promoted("quantile", Domain::Float), fold.count(self));
+        let shape: Shape = q.shape().iter().copied().chain(fold.shape(self)).collect();
+        let message = "quantile: {} is not a fraction from 0 to 1. Divide a percentage by 100";
+        bind_many(Primitive::Check(message.into()), &[&!(q.greater_equal(0) & q.less_equal(1)), q]);
+        if count == 0 {
+            return full(shape, f64::NAN, x.dtype());
+        }
+        let sorted = fold.rows(&x).sort(1).widened().t();
+        let position = q.astype(F64) * (count - 1);
+        let below = position.floor().astype(I64);
+        let share = (position - &below).astype(sorted.dtype()).expand_dims(-1);
+        let (low, high) = (sorted.gather(0, &below), sorted.gather(0, &(&below + 1)));
+        // The first form is exact between equal neighbours, and the second holds where their gap is not finite.
+        let gap = &high - &low;
+        let blend = share.equal(0).select(&low, (1 - &share) * &low + &share * high);
+        let value = gap.isfinite().select(low + share * &gap, blend);
+        sorted.slice_axis(0, count - 1..count).squeeze(0).isnan().select(f64::NAN, value).cast_like(&x).reshaped(shape)
+    }
+
+    /// The [`sum`](Self::sum) of the elements that are not NaN.
+    #[track_caller]
+    pub fn nansum(&self, axes: impl ReduceAxes) -> Array {
+        Fold::new("nansum", self, axes).apply(Monoid::Add, &self.isnan().select(false, self).accumulable())
+    }
+
+    /// The [`mean`](Self::mean) of the elements that are not NaN, or NaN if there are none.
+    #[track_caller]
+    pub fn nanmean(&self, axes: impl ReduceAxes) -> Array {
+        let (fold, x) = (Fold::new("nanmean", self, axes), self.promoted("nanmean", Domain::Inexact));
+        let is_number = !x.isnan();
+        let count = fold.apply(Monoid::Add, &is_number.astype(I64));
+        (fold.apply(Monoid::Add, &is_number.select(x.widened(), 0)) / count).cast_like(&x)
+    }
+
+    /// The [`max`](Self::max) of the elements that are not NaN, or NaN if there are none.
+    #[track_caller]
+    pub fn nanmax(&self, axes: impl ReduceAxes) -> Array {
+        self.extreme_number("nanmax", Monoid::Max, Fold::new("nanmax", self, axes))
+    }
+
+    /// The [`min`](Self::min) of the elements that are not NaN, or NaN if there are none.
+    #[track_caller]
+    pub fn nanmin(&self, axes: impl ReduceAxes) -> Array {
+        self.extreme_number("nanmin", Monoid::Min, Fold::new("nanmin", self, axes))
+    }
+
+    #[track_caller]
+    fn extreme_number(&self, op: &str, monoid: Monoid, fold: Fold) -> Array {
+        let fold = fold.expect_elements(op, self);
+        if !self.dtype().is_inexact() {
+            return fold.apply(monoid, self);
+        }
+        let is_nan = self.isnan();
+        let extreme = fold.apply(monoid, &is_nan.select(self.identity_of(monoid), self));
+        fold.apply(Monoid::And, &is_nan).select(f64::NAN, extreme)
+    }
+
+    /// The covariances of each matrix's rows, with a divisor that is one below the number of columns. As in NumPy, a
+    /// row is a variable and a column an observation.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([[0.0, 1.0, 2.0], [4.0, 2.0, 0.0]]);
+    /// assert_eq!(x.cov().to_vec::<f64>(), [1.0, -2.0, -2.0, 4.0]);
+    /// assert_eq!(x.corrcoef().to_vec::<f64>(), [1.0, -1.0, -1.0, 1.0]);
+    /// ```
+    #[track_caller]
+    pub fn cov(&self) -> Array {
+        self.expect_rank_from("cov", 2);
+        let x = self.promoted("cov", Domain::Inexact);
+        x.wide_covariances().cast_like(&x)
+    }
+
+    /// The correlation coefficients of each matrix's rows: [`cov`](Self::cov), scaled to have ones on its diagonal.
+    #[track_caller]
+    pub fn corrcoef(&self) -> Array {
+        self.expect_rank_from("corrcoef", 2);
+        let x = self.promoted("corrcoef", Domain::Inexact);
+        let covariances = x.wide_covariances();
+        let deviations = covariances.diagonal(0, -2, -1).real().sqrt();
+        let ratios = covariances / deviations.expand_dims(-1) / deviations.expand_dims(-2);
+        if x.dtype().is_complex() {
+            return ratios;
+        }
+        // Rounding can pass 1. Unlike `clip`, this keeps the whole slope at 1.
+        ratios.abs().greater(1).select(ratios.sign(), &ratios).cast_like(&x)
+    }
+
+    #[track_caller]
+    fn wide_covariances(&self) -> Array {
+        let wide = self.widened();
+        let centred = &wide - wide.mean(Keep(-1));
+        centred.matmul(&centred.adjoint()) / self.matrix_size()[1].saturating_sub(1)
+    }
+
+    /// How many elements lie in each of the bins between ascending `edges`, as `i64`. A bin holds its lower edge, and
+    /// the last holds both. Elements outside the edges, and NaN, are not counted.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([0.0, 0.2, 0.5, 1.0, 7.0]);
+    /// assert_eq!(x.histogram(&linspace(0.0, 1.0, 3)).to_vec::<i64>(), [2, 2]);
+    /// ```
+    #[track_caller]
+    pub fn histogram(&self, edges: &Array) -> Array {
+        let (op, values) = ("histogram", [Value::Array(self), Value::Array(edges)]);
+        let &[count @ (2..)] = edges.shape() else {
+            fail(op, format_args!("needs a vector of 2 or more edges, but got {}. Use `linspace`?", edges.ty()))
+        };
+        let kind = Domain::Real.kind(op, &values);
+        at_caller(|| {
+            let [x, edges] = values.map(|value| value.to(op, kind));
+            let (lows, highs) = (edges.slice_axis(0, 0..count - 1), edges.slice_axis(0, 1..count));
+            let message = "histogram: the edges must ascend, but {} follows {}. Sort them?";
+            bind_many(Primitive::Check(message.into()), &[&!lows.less_equal(&highs), &highs, &lows]);
+            let is_counted = x.less_equal(edges.slice_axis(0, count - 1..count).squeeze(0));
+            zeros(count - 1, I64).tally(&is_counted.select(lows.searchsorted_right(&*x) - 1, -1))
+        })
+    }
+}
