@@ -14,11 +14,12 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from bridge import load
 from jax._src import distributed, xla_bridge
 from jax._src.lib import _jax
 from jax.extend.backend import register_backend_factory
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from bridge import load
 
 LOOPBACK = "127.0.0.1"
 

@@ -14,7 +14,7 @@ import numpy as np
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "scripts/xla"))
 
-from bridge import load  # noqa: E402
+from bridge import load
 
 KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "c": "complex", "bool": "bool"}
 TOLERANCES = {"f64": 1e-9, "c128": 1e-9, "f32": 5e-5, "c64": 5e-5, "f16": 4e-3, "bf16": 3e-2}

@@ -52,7 +52,7 @@ impl Rule<'_> {
                 passes = self.or(passes, self.and(is_near, self.and(self.is_finite(x)?, self.is_finite(y)?)?)?)?;
             }
             let message = format!("{target} failed: got {{}}, but expected {{}}");
-            self.apply_many(Primitive::Check(message.into()), &[self.unary(Unary::Not, passes)?, got, wanted])?;
+            self.apply_many(Primitive::Check(message.into()), &[self.unary(Unary::Not, passes)?, x, y])?;
         }
         Ok(vec![])
     }

@@ -1,7 +1,7 @@
 //! Factorisations and solves: StableHLO's own two, and the calls of LAPACK that JAX writes for a CPU.
 
 use super::Rule;
-use crate::ir::{DType, Linalg, Monoid, Primitive, Var};
+use crate::ir::{DType, Linalg, Monoid, Primitive, Unary, Var};
 use crate::stablehlo::draft::Step;
 
 /// How a triangular system is posed.
@@ -43,6 +43,11 @@ impl Rule<'_> {
     /// The results of a routine such as `getrf`, if it is one that we have. A failure shows as NaN in the factors.
     pub(super) fn lapack(&self, routine: &str) -> Step<Option<Vec<Var>>> {
         let is = |key, letter: u8| self.attributes.integer(key).map(|code| code == usize::from(letter));
+        if routine == "gtsv" {
+            let [below, diagonal, above, b] = self.exactly()?;
+            let (x, success) = (self.tridiagonal_solve([below, diagonal, above], b)?, self.matrix_shape(b)?.0);
+            return Ok(Some(vec![below, diagonal, above, x, self.zeros(DType::I32, &success)?]));
+        }
         let Some(&a) = self.operands.first() else { return Ok(None) };
         let (batch, _, width) = self.matrix_shape(a)?;
         let (factor, success) =
@@ -86,5 +91,36 @@ impl Rule<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// Elimination with partial pivoting, a row at a time. Element `i` of each of the three `bands` lies in row `i`.
+    fn tridiagonal_solve(&self, bands: [Var; 3], b: Var) -> Step {
+        let (batch, n, _) = self.matrix_shape(b)?;
+        let (axis, dtype, column) = (batch.len(), self.dtype(b), [&batch[..], &[n, 1]].concat());
+        let [below, diagonal, above] = bands.map(|band| self.reshape(band, &column));
+        let (mut first, mut later) = (Vec::new(), Vec::new());
+        for x in [below?, diagonal?, above?, b] {
+            let x = self.swap_axes(x, 0, axis)?;
+            first.push(self.take(x, 0, 0)?);
+            let end = self.zeros(dtype, &[&[1], &self.shape(x)[1..]].concat())?;
+            later.push(self.apply(Primitive::Concatenate { axis: 0 }, &[self.narrow(x, 0, 1, n - 1)?, end])?);
+        }
+        let zeros_like = |x| self.zeros(dtype, &self.shape(x));
+        let triangle = self.scan(false, &first[1..], &later, |current, next| {
+            let current = [current[0], current[1], zeros_like(current[0])?, current[2]];
+            let swaps = self.gt(self.unary(Unary::Abs, next[0])?, self.unary(Unary::Abs, current[0])?)?;
+            let choose =
+                |x: &[Var], y: &[Var]| (0..4).map(|at| self.select(swaps, x[at], y[at])).collect::<Step<Vec<_>>>();
+            let (top, bottom) = (choose(next, &current)?, choose(&current, next)?);
+            let multiplier = self.div(bottom[0], top[0])?;
+            let reduced = (1..4).map(|at| self.sub(bottom[at], self.mul(multiplier, top[at])?));
+            reduced.chain(top.iter().copied().map(Ok)).collect()
+        })?;
+        let x = self.scan(true, &[zeros_like(first[3])?; 2], &triangle[3..], |known, row| {
+            let rest = self.add(self.mul(row[1], known[0])?, self.mul(row[2], known[1])?)?;
+            let x = self.div(self.sub(row[3], rest)?, row[0])?;
+            Ok(vec![x, known[0], x])
+        })?;
+        self.swap_axes(x[2], 0, axis)
     }
 }

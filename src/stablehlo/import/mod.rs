@@ -136,7 +136,11 @@ impl<'a> Importer<'a> {
             let results = self.operation(op, &operands, &scope)?;
             self.expect_types("results", &results, &op.result_types).map_err(|message| failure(op, message))?;
             let mut results = results.into_iter();
-            scope.values.extend(op.results.iter().map(|&(name, count)| (name, results.by_ref().take(count).collect())));
+            for &(name, count) in &op.results {
+                if scope.values.insert(name, results.by_ref().take(count).collect()).is_some() {
+                    return Err(failure(op, format!("`%{name}` is defined twice")));
+                }
+            }
         }
         Err(failure(owner, "a region of it does not end with a return".into()))
     }

@@ -214,7 +214,7 @@ fn rows(s: &mut Scanner<'_>, dtype: DType, shape: &[usize], bytes: &mut Vec<u8>)
     if count == size { Ok(()) } else { Err(start.error(format_args!("this list has {count} items, not {size}"))) }
 }
 
-/// Decodes little-endian data. Older versions of MLIR pack eight `bool`s into a byte.
+/// Decodes little-endian data, or one element for all. Older versions of MLIR pack eight `bool`s into a byte.
 fn raw_bytes(text: &str, ty: &Type) -> Option<Vec<u8>> {
     let (pairs, []) = text.strip_prefix("0x")?.as_bytes().as_chunks() else { return None };
     let digit = |byte: u8| char::from(byte).to_digit(16);

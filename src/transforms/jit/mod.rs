@@ -3,6 +3,7 @@
 mod handle;
 mod jitted;
 mod program;
+mod show;
 mod stats;
 
 pub use handle::{CompiledFn, InputSlice, OutputSlice};

@@ -1,0 +1,136 @@
+//! `tracelift run`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use tracelift::files::{load_npy, save_npy};
+use tracelift::ir::{Program, Type, Var};
+use tracelift::{Array, array, call_program, grad, jit, vmap};
+
+use crate::{Outcome, Source};
+
+const BATCHES: usize = 11;
+const BATCH_SECONDS: f64 = 0.05;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A file of StableHLO or of tracelift's IR, or `-` for standard input.
+    program: PathBuf,
+    /// A .npy file for each input, in order.
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Writes the outputs to DIR/0.npy, DIR/1.npy, ... instead of printing them.
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Gives the gradient of the one scalar output for each float input.
+    #[arg(long)]
+    grad: bool,
+    /// Maps over the leading axis of every input, outside --grad.
+    #[arg(long)]
+    vmap: bool,
+    /// Prints one JSON line with first_call_ms and median_us instead of the outputs.
+    #[arg(long)]
+    time: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Outcome<String> {
+    let source = Source::read(&arguments.program)?;
+    let inputs = arguments.inputs.iter().map(load_npy).collect::<Result<Vec<_>, _>>()?;
+    if arguments.time {
+        // As in the benchmark, starting the runtime is not counted.
+        jit(|x: &Array| x - 1)(&array(0.0));
+    }
+
+    let start = Instant::now();
+    let program = source.parse()?;
+    check_inputs(&program, &inputs, arguments)?;
+    if arguments.grad {
+        check_objective(&program)?;
+    }
+    let single = |xs: &Vec<Array>| if arguments.grad { gradient(&program, xs) } else { call(&program, xs) };
+    let function = if arguments.vmap { jit(vmap(single, 0)) } else { jit(single) };
+    let outputs = function(&inputs);
+    let first_call_ms = start.elapsed().as_secs_f64() * 1e3;
+
+    if let Some(folder) = &arguments.out {
+        save(folder, &outputs)?;
+    }
+    Ok(if arguments.time {
+        let median_us = median_seconds(|| drop(function(&inputs))) * 1e6;
+        format!(r#"{{"first_call_ms": {first_call_ms:.3}, "median_us": {median_us:.3}}}"#)
+    } else if arguments.out.is_none() {
+        outputs.iter().map(|output| format!("{output:?}\n")).collect()
+    } else {
+        String::new()
+    })
+}
+
+fn call(program: &Program, inputs: &[Array]) -> Vec<Array> {
+    call_program(program, &inputs.iter().collect::<Vec<_>>())
+}
+
+fn gradient(program: &Program, inputs: &Vec<Array>) -> Vec<Array> {
+    let mut slopes = grad(|inputs: &Vec<Array>| call(program, inputs).remove(0))(inputs);
+    slopes.retain(|slope| slope.dtype().is_inexact());
+    slopes
+}
+
+fn check_inputs(program: &Program, inputs: &[Array], arguments: &Arguments) -> Result<(), String> {
+    if inputs.len() != program.inputs().len() {
+        let (wanted, count) = (types(program, program.inputs()), inputs.len());
+        return Err(format!("the program takes {wanted}, but got {count}. Give a .npy file for each input"));
+    }
+    if arguments.vmap && inputs.is_empty() {
+        return Err("--vmap needs an input to map over, but the program has none".into());
+    }
+    let mapped = usize::from(arguments.vmap);
+    for (number, (input, path)) in inputs.iter().zip(&arguments.inputs).enumerate() {
+        let (found, wanted) = (Type::new(input.dtype(), input.shape()), &program[program.inputs()[number]]);
+        let holds = format!("{} holds {found}", path.display());
+        if found.dtype != wanted.dtype || found.shape.get(mapped..) != Some(&wanted.shape) {
+            let note = if arguments.vmap { ", before which --vmap needs one more axis" } else { "" };
+            return Err(format!("{holds}, but input {number} of the program is {wanted}{note}"));
+        }
+        if let ([size], [first]) = (&found.shape[..mapped], &inputs[0].shape()[..mapped])
+            && size != first
+        {
+            return Err(format!("{holds}, but --vmap needs the leading size {first} of the first input"));
+        }
+    }
+    Ok(())
+}
+
+fn check_objective(program: &Program) -> Result<(), String> {
+    if !matches!(*program.outputs(), [output] if program[output].rank() == 0 && program[output].dtype.is_float()) {
+        let outputs = types(program, program.outputs());
+        return Err(format!("--grad needs one output, a real scalar, but the program gives {outputs}"));
+    }
+    if !program.inputs().iter().any(|&input| program[input].dtype.is_inexact()) {
+        return Err(format!("--grad needs a float input, but the program takes {}", types(program, program.inputs())));
+    }
+    Ok(())
+}
+
+fn types(program: &Program, vars: &[Var]) -> String {
+    format!("({})", vars.iter().map(|&var| program[var].to_string()).collect::<Vec<_>>().join(", "))
+}
+
+fn save(folder: &Path, outputs: &[Array]) -> Outcome<()> {
+    fs::create_dir_all(folder).map_err(|error| format!("cannot make the folder {}: {error}", folder.display()))?;
+    Ok(outputs.iter().enumerate().try_for_each(|(n, output)| save_npy(folder.join(format!("{n}.npy")), output))?)
+}
+
+/// The time of one call, by the method of `benches/workloads`.
+fn median_seconds(call: impl Fn()) -> f64 {
+    let seconds = |repeats: usize| {
+        let start = Instant::now();
+        (0..repeats).for_each(|_| call());
+        start.elapsed().as_secs_f64() / repeats as f64
+    };
+    let repeats = ((BATCH_SECONDS / seconds(3).max(1e-6)) as usize).max(1);
+    seconds(2 * repeats);
+    let mut batches = [repeats; BATCHES].map(seconds);
+    batches.sort_by(f64::total_cmp);
+    batches[BATCHES / 2]
+}

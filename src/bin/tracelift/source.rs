@@ -1,0 +1,54 @@
+//! The file of a program, in either language and as any editor or shell saves it.
+
+use std::path::Path;
+use std::{fs, io};
+
+use tracelift::ir::Program;
+use tracelift::ir::text::{MAGIC, Scanner};
+use tracelift::{Error, stablehlo};
+
+use crate::Outcome;
+
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    pub fn read(path: &Path) -> Outcome<Source> {
+        let (name, bytes) = if path == Path::new("-") {
+            let mut bytes = Vec::new();
+            ("standard input".into(), io::copy(&mut io::stdin(), &mut bytes).map(|_| bytes))
+        } else {
+            (path.display().to_string(), fs::read(path))
+        };
+        let text = bytes.map_err(|error| error.to_string()).and_then(decode);
+        Ok(Source { text: text.map_err(|message| format!("{name}: {message}"))?, name })
+    }
+
+    pub fn parse(&self) -> Outcome<Program> {
+        let program = if Scanner::new(&self.text, &["//", "#"]).sees(MAGIC) {
+            self.text.parse().map_err(Error::from)
+        } else {
+            stablehlo::import(&self.text)
+        };
+        Ok(program.map_err(|error| format!("{}: {error}", self.name))?)
+    }
+}
+
+/// Bytes that are not valid text are replaced: they do no harm in a comment, and are an error anywhere else.
+fn decode(bytes: Vec<u8>) -> Result<String, String> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        Ok(String::from_utf16_lossy(&bytes.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>()))
+    };
+    match bytes[..] {
+        // Windows PowerShell redirects output as UTF-16.
+        [0xFF, 0xFE, ..] => utf16(u16::from_le_bytes),
+        [0xFE, 0xFF, ..] => utf16(u16::from_be_bytes),
+        [b'M', b'L', 0xEF, b'R', ..] => {
+            Err("this is MLIR bytecode. Save the text instead, from JAX's `as_text()` or `mlir_module()`".into())
+        }
+        [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Err("this is an array. Name the program before its inputs".into()),
+        _ => Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())),
+    }
+}
