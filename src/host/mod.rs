@@ -14,7 +14,7 @@ pub use num_complex::Complex;
 use tracelift_ir::{Scalar, Shape, Type};
 
 use crate::Array;
-use crate::error::{OrRaise, fail};
+use crate::error::{Error, OrRaise, fail, raise};
 use crate::runtime::Buffer;
 
 /// Copies a number, a slice, a `Vec` or nested arrays of them into an array.
@@ -146,11 +146,24 @@ impl Array {
     #[track_caller]
     fn copy_elements<T: Element>(&self, op: &str) -> Vec<T> {
         let bytes = self.data(op).bytes();
-        match self.dtype() == T::DTYPE {
-            true => bytemuck::checked::cast_slice(bytes).to_vec(),
-            false => element::convert(op, self.ty(), bytes),
+        if self.dtype() != T::DTYPE {
+            return element::convert(op, self.ty(), bytes);
         }
+        let mut elements = reserved(self.size());
+        elements.extend_from_slice(bytemuck::checked::cast_slice(bytes));
+        elements
     }
+}
+
+/// An empty vector with room for `count` elements. Unlike `Vec::with_capacity`, it does not abort if there is none.
+#[track_caller]
+fn reserved<T>(count: usize) -> Vec<T> {
+    let mut elements = Vec::new();
+    if elements.try_reserve_exact(count).is_err() {
+        let message = format!("out of memory: cannot copy {count} elements. Borrow them with `as_slice`");
+        raise(Error::Limit { message });
+    }
+    elements
 }
 
 #[track_caller]

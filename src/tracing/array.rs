@@ -151,6 +151,14 @@ impl Array {
         self.owner().is_none_or(Trace::is_live)
     }
 
+    /// Fails unless [`is_usable`](Array::is_usable), as the error of `op`.
+    #[track_caller]
+    pub(crate) fn expect_usable(&self, op: &str) {
+        if let Some(owner) = self.owner() {
+            owner.expect_live(op, self.ty());
+        }
+    }
+
     /// The name of the transform whose tracer this is.
     pub(crate) fn transform(&self) -> Option<&'static str> {
         self.owner().map(Trace::name)

@@ -149,6 +149,13 @@ impl Trace {
         AMBIENT.set(Some(self.level));
     }
 
+    /// What a result of the traced function stands for. It is an error if that has escaped another transform.
+    pub(crate) fn accept(self, result: &Array) -> Array {
+        let result = aliases::resolve(result);
+        at(self.source, || result.expect_usable(self.name));
+        result
+    }
+
     /// Whether no interpreter has been started inside this one.
     pub(crate) fn is_innermost(self) -> bool {
         STACK.with_borrow(|stack| stack.last().is_some_and(|frame| frame.trace == self))

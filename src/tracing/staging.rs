@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Array, Interpreter, Trace, Tracer, interpret, resolve, source};
-use crate::error::fail;
+use crate::error::{Error, fail, raise};
 use crate::ir::{Builder, Primitive, Program, Type, Var};
 
 /// Records all that `f` does to arguments of the given types. Data that it uses becomes constants, without a copy.
@@ -76,6 +76,7 @@ struct Staging {
 #[derive(Default)]
 struct Recording {
     builder: Builder,
+    equations: usize,
     captured: Vec<Array>,
     /// The variables of arrays from outside, by address. A constant or `captured` keeps each one alive.
     imported: FxHashMap<usize, Var>,
@@ -101,8 +102,18 @@ fn record(
         let outputs: Vec<Var> =
             super::at(line, || results.iter().map(|result| staging.var(trace, &resolve(result))).collect());
         let Recording { builder, captured, .. } = staging.recording.take();
-        (builder.finish(&outputs), captured)
+        let program = builder.finish(&outputs);
+        if let Err(limit) = program.check_limits() {
+            too_large(trace, &limit);
+        }
+        (program, captured)
     })
+}
+
+#[cold]
+fn too_large(trace: Trace, limit: &str) -> ! {
+    let advice = "Rust's own loops and recursion are unrolled. Write a long one with `scan` or `while_loop`";
+    raise(Error::Limit { message: format!("{trace}: {limit}. {advice}") })
 }
 
 impl Staging {
@@ -111,10 +122,8 @@ impl Staging {
         if let Some(&var) = trace.payload(array) {
             return var;
         }
-        if let Some(owner) = array.owner() {
-            owner.expect_live(trace.name(), array.ty());
-        }
-        let Recording { builder, captured, imported } = &mut *self.recording.borrow_mut();
+        array.expect_usable(trace.name());
+        let Recording { builder, captured, imported, .. } = &mut *self.recording.borrow_mut();
         *imported.entry(array.address()).or_insert_with(|| match array.literal() {
             Some(literal) if self.extent.includes(literal.ty()) => {
                 builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
@@ -130,7 +139,12 @@ impl Staging {
 impl Interpreter for Staging {
     fn process(&self, trace: Trace, primitive: Primitive, operands: &[&Array]) -> Vec<Array> {
         let operands: SmallVec<[Var; 4]> = operands.iter().map(|operand| self.var(trace, operand)).collect();
-        let builder = &mut self.recording.borrow_mut().builder;
+        let Recording { builder, equations, .. } = &mut *self.recording.borrow_mut();
+        *equations += 1;
+        // Checked as it grows, so that an endless loop is an error long before memory runs out.
+        if *equations > Program::MAX_EQUATIONS {
+            too_large(trace, &format!("the program has over {} equations", Program::MAX_EQUATIONS));
+        }
         match builder.push(primitive, &operands, source()) {
             Ok(results) => results.iter().map(|&var| trace.tracer(builder[var].clone(), var)).collect(),
             Err(error) => fail(error.primitive, error.message),

@@ -73,7 +73,9 @@ fn check(f: &Leaves, xs: &[Array], order: usize, name: &str) -> Result<(), Misma
         };
         let differences: Vec<Array> = moved(step).iter().zip(moved(-step)).map(|(a, b)| wide(a) - wide(&b)).collect();
         let (expected, size) = pairing(&differences, &weights).map(|sum| sum / (2.0 * step)).into();
-        let tolerance = 20.0 * epsilon.powf(0.45) * size + 20.0 * epsilon * pairing(&ys, &weights)[1].max(1.0) / step;
+        // The 1 allows for a function that cancels to nothing, and leaves only the rounding of its terms.
+        let rounding = 20.0 * epsilon * pairing(&ys, &weights)[1].max(1.0) / step;
+        let tolerance = epsilon.powf(0.45) * (20.0 * size + 1.0) + rounding;
         let compare = |name: &str, [got, _]: [f64; 2]| match (got - expected).abs() <= tolerance {
             true => Ok(()),
             false => Err(Mismatch { name: name.to_owned(), leaf, got, expected }),

@@ -14,7 +14,7 @@ use crate::tree::Flat;
 
 /// The Jacobian of `f` in its first argument, by forward mode, which suits few inputs.
 ///
-/// It is a tree like that argument. Each leaf has the axes of the output, then its own.
+/// It is a tree like that argument. Each leaf has the axes of the output, then its own, and the output's element type.
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -27,7 +27,9 @@ pub fn jacfwd<'a, S: HasFirst<Output = Array>>(f: impl Function<S> + 'a) -> Func
     jacobian(f, |f, xs| by_columns("jacfwd", f, xs))
 }
 
-/// The Jacobian of `f` in its first argument, by reverse mode, which suits few outputs. It is laid out as by [`jacfwd`].
+/// The Jacobian of `f` in its first argument, by reverse mode, which suits few outputs.
+///
+/// It is laid out as by [`jacfwd`], but each leaf keeps its element type.
 ///
 /// ```
 /// use tracelift::prelude::*;

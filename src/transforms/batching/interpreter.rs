@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lanes::{Lanes, flags, shifted};
 use super::{arrays, control, indexing, products};
 use crate::ir::Primitive;
-use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, check_types, interpret, resolve};
+use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, check_types, interpret};
 use crate::transforms::library;
 
 /// Maps `f` over axis 0, of length `size`, of the arguments that are `batched`. Every result gets that axis.
@@ -25,7 +25,7 @@ pub(crate) fn vmap_flat(
 pub(super) fn in_lanes(size: usize, arguments: &[Lanes], f: impl FnOnce(&[Array]) -> Vec<Array>) -> Vec<Lanes> {
     interpret("vmap", Rc::new(Batching { size }), |trace| {
         let arguments: Vec<Array> = arguments.iter().map(|argument| wrap(trace, argument.clone())).collect();
-        f(&arguments).iter().map(|result| unwrap(trace, &resolve(result))).collect()
+        f(&arguments).iter().map(|result| unwrap(trace, &trace.accept(result))).collect()
     })
 }
 

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use super::{check, floats, ramp};
+use crate::support::{check, floats, ramp};
 
 #[test]
 fn branches_capture_different_values() {

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use super::{assert_same, floats, ramp};
+use crate::support::{assert_same, floats, ramp};
 
 #[test]
 fn a_loop_over_batches_with_a_changing_scalar_compiles_once() {

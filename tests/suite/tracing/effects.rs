@@ -1,25 +1,10 @@
 //! Callbacks and prints.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tracelift::prelude::*;
 
-use super::check;
-
-/// A list that a program adds numbers to.
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<i64>>>);
-
-impl Log {
-    fn record(&self, x: &Array) {
-        let log = self.clone();
-        callback(move |x: &Array| log.0.lock().unwrap().push(x.item()), &(), x);
-    }
-
-    fn take(&self) -> Vec<i64> {
-        std::mem::take(&mut self.0.lock().unwrap())
-    }
-}
+use crate::support::{Log, check};
 
 #[test]
 fn callbacks_run_in_program_order_on_every_call() {
@@ -61,4 +46,14 @@ fn an_eager_loop_lets_go_of_its_callback() {
 fn a_print_of_constants_is_part_of_the_program() {
     let program = trace(|| debug_print("x = {}", &[&array(1)]))();
     assert!(program.has_effects());
+}
+
+#[test]
+fn a_dropped_function_frees_all_that_it_compiled() {
+    let log = Log::default();
+    let f = jit(|x: &Array| log.record(x));
+    f(&array(1));
+    vmap(&f, 0)(&array([2, 3]));
+    drop(f);
+    assert_eq!((log.take(), Arc::strong_count(&log.0)), (vec![1, 2, 3], 1));
 }

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use tracelift::prelude::*;
 
-use super::{failure, ramp, snapshot};
+use crate::support::{messages, ramp, snapshot};
 
 #[derive(Clone, Tree)]
 struct State {
@@ -14,23 +14,6 @@ struct State {
 
 fn state() -> State {
     State { count: array(0), sums: vec![zeros([2], F32)] }
-}
-
-/// The messages of some mistakes, each of which must name the line that it is on.
-macro_rules! messages {
-    ($($line:expr => $mistake:expr,)*) => {
-        [$(($line, failure(|| $mistake))),*].map(|(line, (message, named))| {
-            assert_eq!(named, line, "{message}");
-            without_places(&message)
-        }).join("\n\n")
-    };
-}
-
-/// Drops each `(file:line:column)`, which would tie a snapshot to this file's layout.
-fn without_places(message: &str) -> String {
-    let mut parts = message.split(" (tests/suite/tracing/errors.rs:");
-    let first = parts.next().unwrap().to_owned();
-    parts.fold(first, |text, part| text + part.split_once(')').unwrap().1)
 }
 
 #[test]
@@ -47,7 +30,7 @@ fn tracers() {
         line!() => jit(|x: &Array| x * &escaped)(&x),
         line!() => jit(|x: &Array| x.clone())(&escaped),
     };
-    snapshot("errors_of_tracers", text);
+    snapshot("tracing/errors_of_tracers", text);
 }
 
 #[test]
@@ -65,7 +48,7 @@ fn maps() {
         line!() => vmap(|x: &Array| custom_vmap(|x| x.sum(0), |rows| rows.sum(0), x), 0)(&x),
         line!() => vmap(|x: &Array| custom_vmap(|y| x + y, |rows| rows + 1, &y), 0)(&x),
     };
-    snapshot("errors_of_vmap", text);
+    snapshot("tracing/errors_of_vmap", text);
 }
 
 #[test]
@@ -92,7 +75,7 @@ fn control_flow() {
         line!() => debug_print("{} and {}", &[&x]),
         line!() => jit(|x: &Array| callback(|x: &Array| x.sum(0), x, x))(&x),
     };
-    snapshot("errors_of_control_flow", text);
+    snapshot("tracing/errors_of_control_flow", text);
 }
 
 #[test]
@@ -106,7 +89,7 @@ fn programs() {
         line!() => compiled.call([&[1.0, 2.0]], [&mut y[..1]]),
         line!() => compiled.call([&[1.0, 2.0]; 2], [&mut y]),
     };
-    snapshot("errors_of_programs", text);
+    snapshot("tracing/errors_of_programs", text);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use tracelift::ir::Primitive;
 use tracelift::prelude::*;
 
-use super::{assert_same, check, failure, floats, ramp};
+use crate::support::{assert_same, check, failure, floats, ramp};
 
 fn address(x: &Array) -> *const f64 {
     x.as_slice::<f64>().as_ptr()

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use super::{check, failure};
+use crate::support::{check, failure};
 
 fn checking<T>(f: impl FnOnce() -> T) -> T {
     Options::current().with_nan_checks(true).scope(f)

@@ -6,7 +6,7 @@ use std::thread;
 use rayon::prelude::*;
 use tracelift::prelude::*;
 
-use super::{failure, floats};
+use crate::support::{failure, floats};
 
 /// Panics without printing.
 fn explode(_: &Array) -> Array {
@@ -17,16 +17,24 @@ fn explode(_: &Array) -> Array {
 fn the_state_is_clean_after_a_panic() {
     let x = array([1.0, 2.0]);
     let calling_back = |x: &Array| callback(explode, x, x);
-    let attempts: [&dyn Fn() -> Array; 5] = [
+    let exploding_backwards = |x: &Array| custom_vjp(Array::clone, |x| (x.clone(), ()), |(), g| explode(g), x);
+    let attempts: [&dyn Fn() -> Array; 11] = [
         &|| jit(explode)(&x),
         &|| jit(vmap(jit(explode), 0))(&x),
         &|| fori_loop(0, 2, |_, x| cond(&array(true), || explode(x), || x.clone()), &x),
+        &|| grad(grad(explode))(&array(1.0)),
+        &|| hessian(checkpoint(explode))(&x),
+        &|| grad(jit(|x: &Array| custom_jvp(|x| x.sum(0), |x, _| (explode(x), x.clone()), x)))(&x),
+        &|| grad(|x: &Array| map(exploding_backwards, x).sum(0))(&x),
+        &|| vmap(|x: &Array| custom_vmap(Array::clone, explode, x), 0)(&x),
+        &|| catch(|| Options::current().with_nan_checks(true).scope(|| explode(&x))).unwrap(),
         &|| calling_back(&x),
         &|| fori_loop(0, 2, |_, x| calling_back(x), &x),
     ];
     for attempt in attempts {
         assert!(catch_unwind(AssertUnwindSafe(attempt)).is_err());
         assert_eq!(floats(&(&x + 1)), [2.0, 3.0]);
+        assert!((-&x).log().isnan().all(..).item::<bool>());
         assert_eq!(floats(&jit(vmap(|x: &Array| x * 2, 0))(&x)), [2.0, 4.0]);
     }
 }
@@ -42,6 +50,7 @@ fn work(shared: &(impl Fn(&Array) -> Array + Sync), task: usize) {
     let (size, k) = (1 + task % 3, task as f64);
     assert_eq!(shared(&full([size], k, F64)).item::<f64>(), 2.0 * k * size as f64);
     assert_eq!(floats(&jit(vmap(|x: &Array| shared(x) + k, 0))(&ones([2, size], F64))), [2.0 * size as f64 + k; 2]);
+    assert_eq!(floats(&grad(|x: &Array| k * shared(x))(&ones([size], F64))), vec![2.0 * k; size]);
 }
 
 #[test]
@@ -79,32 +88,5 @@ fn a_tracer_on_another_thread_is_an_error() {
     };
     vmap(f, 0)(&array([1.0, 2.0]));
     jit(f)(&array(1.0));
-}
-
-#[test]
-fn endless_nesting_is_an_error_on_a_small_stack() {
-    fn recurse(x: &Array) -> Array {
-        cond(&x.greater(0), || jit(recurse)(&(x - 1)), || x.clone())
-    }
-    let attempt = || catch(|| recurse(&array(3))).unwrap_err().to_string();
-    let message = thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap();
-    assert!(message.contains("nest more than"), "{message}");
-}
-
-#[test]
-fn deeply_nested_loops_fit_a_small_stack() {
-    fn nest(depth: usize, x: &Array) -> Array {
-        if depth == 0 { x + 1 } else { scan(|x, _| (nest(depth - 1, x), ()), x, &zeros([1], F32)).0 }
-    }
-    let attempt = || floats(&vmap(|x: &Array| nest(30, x), 0)(&array([1.0, 2.0])));
-    assert_eq!(thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap(), [2.0, 3.0]);
-}
-
-#[test]
-fn deeply_nested_maps_fit_a_small_stack() {
-    let attempt = || {
-        let innermost = jit(|x: &Array| x + 1);
-        floats(&(0..40).fold(innermost, |f, _| vmap(f, 0))(&ones(vec![1; 40], F64)))
-    };
-    assert_eq!(thread::Builder::new().stack_size(2 << 20).spawn(attempt).unwrap().join().unwrap(), [2.0]);
+    vjp(f, &array(1.0));
 }

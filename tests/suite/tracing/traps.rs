@@ -3,7 +3,7 @@
 use tracelift::ir::{self, Binary, Primitive, Type};
 use tracelift::prelude::*;
 
-use super::{check, floats};
+use crate::support::{check, floats};
 
 fn ints<const N: usize>(elements: [i64; N]) -> Array {
     array(elements)

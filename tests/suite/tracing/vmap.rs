@@ -3,7 +3,7 @@
 use tracelift::ir::{Primitive, Program};
 use tracelift::prelude::*;
 
-use super::{assert_same, check, floats, ramp};
+use crate::support::{assert_same, check, floats, ramp};
 
 /// Checks `vmap(f)`, eagerly and under `jit`, against a loop.
 #[track_caller]

@@ -38,7 +38,7 @@ pub(super) fn push_forward(
 ) -> Duals {
     interpret(name, Rc::new(mode), |trace| {
         let results = f(&join(trace, mode, (primals.to_vec(), tangents.to_vec())));
-        results.iter().map(|result| split(trace, result)).map(|(primal, tangent)| (primal.clone(), tangent)).unzip()
+        split_all(trace, &results.iter().map(|result| trace.accept(result)).collect::<Vec<_>>())
     })
 }
 
@@ -49,7 +49,7 @@ pub(super) fn apply_rule(
     rule: impl FnOnce(Mode, &[Array], &[Tangent]) -> Duals,
 ) -> Option<Vec<Array>> {
     let mode = operands.iter().find_map(|operand| trace.payload::<Dual>(operand))?.mode;
-    let (primals, tangents): Duals = operands.iter().map(|x| split(trace, x)).map(|(x, dx)| (x.clone(), dx)).unzip();
+    let (primals, tangents) = split_all(trace, operands);
     Some(join(trace, mode, rule(mode, &primals, &tangents)))
 }
 
@@ -68,6 +68,10 @@ impl Tracer for Dual {
 
 fn split(trace: Trace, x: &Array) -> (&Array, Tangent) {
     trace.payload::<Dual>(x).map_or((x, None), |dual| (&dual.primal, Some(dual.tangent.clone())))
+}
+
+fn split_all(trace: Trace, xs: &[Array]) -> Duals {
+    xs.iter().map(|x| split(trace, x)).map(|(x, dx)| (x.clone(), dx)).unzip()
 }
 
 fn join(trace: Trace, mode: Mode, (primals, tangents): Duals) -> Vec<Array> {

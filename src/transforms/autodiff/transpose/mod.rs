@@ -13,7 +13,7 @@ mod reversal;
 
 use cotangent::{Cotangent, Piece};
 
-use super::emit::{Tangent, broadcast, total};
+use super::emit::{Tangent, bind_at, broadcast, total};
 use crate::error::fail;
 use crate::ir::{Equation, Monoid, Primitive, Program, Type, Var};
 use crate::tracing::{Array, at, bind, bind_all};
@@ -132,6 +132,11 @@ impl<'a> Pass<'a> {
             | Scatter { combine: None | Some(Monoid::Add), .. } => {
                 let ct = whole(self);
                 indexing::transpose(self, equation, ct);
+            }
+            Scatter { combine: Some(Monoid::Mul), .. } => {
+                let factors: Vec<Array> = (1..equation.operands.len()).map(|k| self.value(equation, k)).collect();
+                let ct = whole(self);
+                self.add(x, || bind_at(primitive.clone(), &[&ct], &factors));
             }
             &Cumulative { monoid: monoid @ Monoid::Add, axis, reverse } => {
                 let ct = whole(self);

@@ -1,0 +1,121 @@
+//! What the tests of the transforms share.
+
+use std::sync::{Arc, Mutex};
+
+use tracelift::ir::{Equation, Program};
+use tracelift::prelude::*;
+
+pub fn floats(x: &Array) -> Vec<f64> {
+    x.astype(F64).to_vec()
+}
+
+/// Small, distinct and exact numbers.
+pub fn ramp(shape: &[usize]) -> Array {
+    let elements: Vec<f64> = (0..shape.iter().product()).map(|n: usize| (n * 7 % 23) as f64 - 9.0).collect();
+    Array::from_slice(&elements, shape)
+}
+
+/// Numbers between -1 and 1 with no ties and no pattern.
+pub fn noise(shape: &[usize], seed: u32) -> Array {
+    let element = |n: usize| (((n * n) as f64 + 0.5) * 1.7 + f64::from(seed) * (n as f64 + 0.9)).sin();
+    Array::from_vec((0..shape.iter().product()).map(element).collect(), shape)
+}
+
+#[track_caller]
+pub fn assert_same(found: &Array, expected: &Array) {
+    assert_eq!((found.dtype(), found.shape()), (expected.dtype(), expected.shape()));
+    // Compared as text, so that NaN equals itself.
+    assert_eq!(format!("{:?}", floats(found)), format!("{:?}", floats(expected)));
+}
+
+/// Asserts that the leaves have the same types, and agree to the rounding of a few dozen operations.
+#[track_caller]
+pub fn assert_close<T: Tree>(found: &T, expected: &T) {
+    assert_eq!(found.paths(), expected.paths());
+    for (found, expected) in found.leaves().into_iter().zip(expected.leaves()) {
+        assert_eq!((found.dtype(), found.shape()), (expected.dtype(), expected.shape()));
+        let tolerance = if found.dtype().real() == F32 { 1e-5 } else { 1e-11 };
+        let [a, b] = [found, expected].map(|x| x.astype(C128).to_vec::<Complex<f64>>());
+        let close = a.iter().zip(&b).all(|(a, b)| (a - b).norm() <= tolerance * (1.0 + b.norm()));
+        assert!(close, "found {found}, expected {expected}");
+    }
+}
+
+/// Checks that `f(x)` is exactly as expected, eagerly and under `jit`.
+#[track_caller]
+pub fn check<X: Tree>(f: impl Fn(&X) -> Array + Send + Sync, x: X, expected: Array) {
+    assert_same(&f(&x), &expected);
+    assert_same(&jit(&f)(&x), &expected);
+}
+
+/// Like [`check`], to within rounding.
+#[track_caller]
+pub fn check_close<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y + Send + Sync, x: X, expected: Y) {
+    assert_close(&f(&x), &expected);
+    assert_close(&jit(&f)(&x), &expected);
+}
+
+/// The equations of a program and of those nested in it, each with its program.
+pub fn all_equations(program: &Program) -> Vec<(&Program, &Equation)> {
+    let mut all = Vec::new();
+    for equation in program.equations() {
+        all.push((program, equation));
+        all.extend(equation.primitive.programs().into_iter().flat_map(all_equations));
+    }
+    all
+}
+
+/// How many equations at any depth have the primitive of this name.
+pub fn count(program: &Program, name: &str) -> usize {
+    all_equations(program).iter().filter(|(_, equation)| equation.primitive.name() == name).count()
+}
+
+/// A list that a program adds numbers to.
+#[derive(Clone, Default)]
+pub struct Log(pub Arc<Mutex<Vec<i64>>>);
+
+impl Log {
+    pub fn record(&self, x: &Array) {
+        let log = self.clone();
+        callback(move |x: &Array| log.0.lock().unwrap().push(x.astype(I64).item()), &(), x);
+    }
+
+    pub fn take(&self) -> Vec<i64> {
+        std::mem::take(&mut self.0.lock().unwrap())
+    }
+}
+
+/// The message of the error that `f` raises, and the line of these tests that it names.
+#[track_caller]
+pub fn failure<T>(f: impl FnOnce() -> T) -> (String, u32) {
+    let error = catch(f).err().expect("an error").to_string();
+    let Some((message, place)) = error.split_once("\n  at tests/suite/") else { panic!("no line in: {error}") };
+    (message.to_owned(), place.split(':').nth(1).unwrap().parse().unwrap())
+}
+
+/// The messages of some mistakes, each of which must name the line that it is on.
+macro_rules! messages {
+    ($($line:expr => $mistake:expr,)*) => {
+        [$(($line, $crate::support::failure(|| $mistake))),*].map(|(line, (message, named))| {
+            assert_eq!(named, line, "{message}");
+            $crate::support::without_places(&message)
+        }).join("\n\n")
+    };
+}
+pub(crate) use messages;
+
+/// Drops each `(file:line:column)`, which would tie a snapshot to the layout of a file.
+pub fn without_places(message: &str) -> String {
+    let mut parts = message.split(" (tests/suite/");
+    let first = parts.next().unwrap().to_owned();
+    parts.fold(first, |text, part| text + part.split_once(')').unwrap().1)
+}
+
+/// Compares with the snapshot at `path`, such as `tracing/scan`.
+pub fn snapshot(path: &str, text: impl ToString) {
+    let (folder, name) = path.split_once('/').unwrap();
+    insta::with_settings!(
+        { snapshot_path => format!("../../snapshots/{folder}"), prepend_module_to_snapshot => false, omit_expression => true },
+        { insta::assert_snapshot!(name, text.to_string()) }
+    );
+}
