@@ -1,4 +1,64 @@
 //! JAX's transforms in plain Rust.
+//!
+//! Write a function of [`Array`]s, then differentiate it with [`grad`], map it over a batch with [`vmap`] and compile it
+//! with [`jit`], in any order. Compiling takes milliseconds and needs no Python, C++ or LLVM. The result has the same
+//! bits on any number of threads and any vector width.
+//!
+//! ```
+//! use tracelift::prelude::*;
+//!
+//! #[derive(Tree)]
+//! struct Line {
+//!     slope: Array,
+//!     offset: Array,
+//! }
+//!
+//! fn loss(line: &Line, x: &Array, y: &Array) -> Array {
+//!     (&line.slope * x + &line.offset - y).square().mean(..)
+//! }
+//!
+//! let step = jit_mut(|line: &mut Line, x: &Array, y: &Array| {
+//!     *line = line.zip_map(&grad(loss)(line, x, y), |p, g| p - 0.1 * g);
+//! });
+//!
+//! let (x, y) = (array([0.0, 1.0, 2.0]), array([1.0, 3.0, 5.0]));
+//! let mut line = Line { slope: array(0.0), offset: array(0.0) };
+//! for _ in 0..300 {
+//!     step(&mut line, &x, &y);
+//! }
+//! assert!((line.slope.item::<f64>() - 2.0).abs() < 1e-6);
+//!
+//! let per_example = jit(vmap(grad(loss), (None, 0, 0)));
+//! assert_eq!(per_example(&line, &x, &y).slope.shape(), [3]);
+//! ```
+//!
+//! # Where things are
+//!
+//! | for | see |
+//! |---|---|
+//! | arrays and their ops | [`Array`], [`array()`], [`zeros`], [`s!`], [`einsum`], [`linalg`], [`fft`] |
+//! | random numbers | [`Key`] |
+//! | parameters and other nested values | [`Tree`](trait@Tree), [`Static`] |
+//! | derivatives | [`grad`], [`value_and_grad`], [`jvp`], [`vjp`], [`jacfwd`], [`jacrev`], [`hessian`] |
+//! | batching | [`vmap`], [`axes`] |
+//! | compiling | [`jit`], [`jit_mut`], [`CompiledFn`] |
+//! | control flow | [`cond`], [`switch`], [`while_loop`], [`fori_loop`], [`scan`], [`map`] |
+//! | rules of your own | [`custom_jvp`], [`custom_vjp`], [`custom_vmap`], [`checkpoint`] |
+//! | debugging | [`trace`], [`debug_print`], [`check_grads`], [`jit_with_stats`], [`Options`] |
+//! | layers and optimisers | [`nn`] |
+//! | programs as data | [`ir`], [`stablehlo`] |
+//!
+//! Misuse of an op panics at your line, with the types and the way out. [`catch`] gives the same [`Error`] as an `Err`.
+//!
+//! # Features
+//!
+//! | feature | adds | default |
+//! |---|---|---|
+//! | `linalg` | large factorisations and solves, by `faer` | on |
+//! | `fft` | Fourier transforms, by `rustfft` | on |
+//! | `files` | the module `files`, for npy, npz and safetensors | on |
+//! | `cli` | the `tracelift` binary | on |
+//! | `ndarray` | conversions from and to `ndarray` | off |
 
 // The derive macro names this crate, and is used inside it too.
 extern crate self as tracelift;
@@ -32,4 +92,17 @@ pub use tree::*;
 pub mod prelude {
     pub use crate::DType::*;
     pub use crate::*;
+}
+
+/// The manual's code runs as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/guide.md")]
+    struct Guide;
+    #[doc = include_str!("../docs/ir.md")]
+    struct Ir;
+    #[doc = include_str!("../docs/testing.md")]
+    struct Testing;
+    #[doc = include_str!("../docs/transforms.md")]
+    struct Transforms;
 }
