@@ -290,6 +290,8 @@ pub const LOAD_LOW: Family =
     Family(&[fixed(VEX_Vmovss_xmm_m32, EVEX_Vmovss_xmm_k1z_m32), fixed(VEX_Vmovsd_xmm_m64, EVEX_Vmovsd_xmm_k1z_m64)]);
 pub const STORE_LOW: Family =
     Family(&[fixed(VEX_Vmovss_m32_xmm, EVEX_Vmovss_m32_k1_xmm), fixed(VEX_Vmovsd_m64_xmm, EVEX_Vmovsd_m64_k1_xmm)]);
+pub const LOAD_BYTES: Opcode = packed(INVALID, EVEX_Vmovdqu8_xmm_k1z_xmmm128);
+pub const LOAD_WORDS: Opcode = packed(INVALID, EVEX_Vmovdqu16_xmm_k1z_xmmm128);
 pub const LOAD_MASKED: Opcode = packed(VEX_Vmaskmovps_xmm_xmm_m128, INVALID);
 pub const STORE_MASKED: Opcode = packed(VEX_Vmaskmovps_m128_xmm_xmm, INVALID);
 pub const GATHER_BY_I32: Family = Family(&[

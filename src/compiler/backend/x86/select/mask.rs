@@ -114,13 +114,13 @@ impl Selector<'_> {
         self.constant(ty, &lanes)
     }
 
-    /// A mask whose spare lanes are false, as an access needs.
-    pub(super) fn exact_mask(&mut self, mask: Value) -> Reg {
+    /// A mask whose spare lanes are false, as an access to lanes of `size` bytes needs.
+    pub(super) fn exact_mask(&mut self, mask: Value, size: usize) -> Reg {
         let (ty, mask) = (self.function.ty(mask), self.reg(mask));
-        if ty.bytes() >= 16 {
+        if ty.lanes * size >= 16 {
             return mask;
         }
-        let own = self.own_lanes(ty, 4);
+        let own = self.own_lanes(ty, 16 / size);
         if self.evex {
             self.on_masks(VEX_Kandw_kr_kr_kr, &[Use(mask), Use(own)])
         } else {

@@ -85,18 +85,37 @@ impl Selector<'_> {
         if let Some(positions) = access.positions {
             return self.gather(access, positions, ty);
         }
-        let source = Memory(self.address(access.base, access.offset));
-        let mask = access.mask.map(|mask| self.exact_mask(mask));
-        let opcode = match (access.storage, mask) {
-            (_, Some(mask)) if !self.evex => return self.vector(LOAD_MASKED, length(ty), &[Use(mask), source]),
-            (Storage::Full, _) => LOAD.of(ty),
-            (Storage::I8, _) => I8_TO_I32,
-            (Storage::U8, _) => U8_TO_I32,
-            (Storage::I16, _) => I16_TO_I32,
-            (Storage::U16, _) => U16_TO_I32,
+        let mut source = Memory(self.address(access.base, access.offset));
+        if let Some(mask) = access.mask {
+            let loaded = self.masked_load(source, mask, ty.lanes, access.storage.size(ty.kind));
+            if access.storage == Storage::Full {
+                return loaded;
+            }
+            source = Use(loaded);
+        }
+        let extension = match access.storage {
+            Storage::I8 => I8_TO_I32,
+            Storage::U8 => U8_TO_I32,
+            Storage::I16 => I16_TO_I32,
+            Storage::U16 => U16_TO_I32,
+            Storage::Full => unreachable!("it would be plain"),
         };
-        let loaded = self.vector(opcode, length(ty), &[source]);
-        (self.last().mask, self.last().zeroing) = (mask.map(|mask| mask.var), true);
+        self.vector(extension, length(ty), &[source])
+    }
+
+    /// The true lanes of `size` bytes each, as they lie in memory.
+    fn masked_load(&mut self, source: Operand, mask: Value, lanes: usize, size: usize) -> Reg {
+        let (mask, bytes) = (self.exact_mask(mask, size), (lanes * size).max(16));
+        if !self.evex {
+            return self.vector(LOAD_MASKED, bytes, &[Use(mask), source]);
+        }
+        let opcode = match size {
+            1 => LOAD_BYTES,
+            2 => LOAD_WORDS,
+            _ => LOAD.sized(size),
+        };
+        let loaded = self.vector(opcode, bytes, &[source]);
+        (self.last().mask, self.last().zeroing) = (Some(mask.var), true);
         loaded
     }
 
@@ -113,7 +132,7 @@ impl Selector<'_> {
             return;
         }
         let address = self.address(access.base, access.offset);
-        let mask = access.mask.map(|mask| self.exact_mask(mask));
+        let mask = access.mask.map(|mask| self.exact_mask(mask, ty.kind.size()));
         let opcode = match (access.storage.size(ty.kind), mask, self.evex) {
             (4.., None, _) => return self.store_bytes(address, data, ty.bytes()),
             (size, None, false) => {
