@@ -4,7 +4,7 @@
 #[path = "../../../src/compiler/element/functions/coefficients.rs"]
 mod coefficients;
 
-use std::f32::consts::LOG2_E;
+use std::f32::consts::{LN_2, LOG2_E};
 use std::hint::black_box;
 
 use tracelift::prelude::*;
@@ -77,16 +77,14 @@ fn apply(x: &[f32], result: &mut [f32]) {
 #[inline(always)]
 fn tanh(x: f32) -> f32 {
     const ROUNDER: f32 = 1.5 * 8388608.0 + 127.0;
-    let at_most = |x: f32, limit: f32| if limit < x { limit } else { x };
-    let at_least = |x: f32, limit: f32| if limit > x { limit } else { x };
-    let clamped = at_least(at_most(x, 1.0), -1.0);
-    let square = clamped * clamped;
-    let (magnitude, slope) = (at_most(x.abs(), 20.0), 2.0 * LOG2_E);
-    let biased = magnitude.mul_add(slope, ROUNDER);
+    let magnitude = if 10.0 < x.abs() { 10.0 } else { x.abs() };
+    let biased = magnitude.mul_add(-2.0 * LOG2_E, ROUNDER);
     let power = f32::from_bits(biased.to_bits() << 23);
-    let far = horner(&coefficients::TANH_EXP2, magnitude.mul_add(slope, -(biased - ROUNDER))).mul_add(power, 0.5);
-    let near = horner(&coefficients::TANH, square);
-    clamped - square.mul_add(clamped, 0.0) / if square < 1.0 { near } else { far }
+    let r = (biased - ROUNDER).mul_add(LN_2 / 2.0, magnitude);
+    let (g, rest) = (horner(&coefficients::COTH, r * r), 1.0 - power);
+    let half_gap = (g - r) * 0.5;
+    let ratio = rest.mul_add(power.mul_add(half_gap, r), r) / (-rest).mul_add(half_gap, g);
+    f32::from_bits(rest.mul_add(rest, power * ratio).to_bits() | (x.to_bits() & 1 << 31))
 }
 
 #[inline(always)]

@@ -2,9 +2,9 @@
 
 use std::f64::consts;
 
-use super::Term;
-use super::coefficients::{EXP, EXPM1, LN_2, SINH, TANH, TANH_EXP2};
+use super::coefficients::{COTH, EXP, EXPM1, LN_2, SINH, TANH, TANH_EXP2};
 use super::double_word::DoubleWord;
+use super::{Term, by_precision};
 use crate::compiler::element::format::{Format, two_to};
 
 pub fn exp(x: Term) -> Term {
@@ -37,8 +37,24 @@ fn nearest_power(x: Term, slope: f64) -> (Term, Term) {
     (biased - rounder, (biased.bits() << format.fraction).as_float())
 }
 
-/// Both pieces have the form `a - a³ / d`, with `a` the argument clamped to ±1, so they share the division.
 pub fn tanh(x: Term) -> Term {
+    by_precision(x, || tanh_by_addition(x), || tanh_by_pieces(x))
+}
+
+/// The addition formula for `x = r + n ln(2)/2`, with `tanh r = r / g`, written as a small correction to
+/// `(1 - 2⁻ⁿ)²`. Its error is so near to 2 units that only a test of every argument shows it to be within them.
+fn tanh_by_addition(x: Term) -> Term {
+    let magnitude = x.abs().at_most(10.0);
+    let (minus_n, power) = nearest_power(magnitude, -2.0 * consts::LOG2_E);
+    let r = minus_n.mul_add(consts::LN_2 / 2.0, magnitude);
+    let (g, rest) = (COTH.at(r * r), 1.0 - power);
+    let half_gap = (g - r) * 0.5;
+    let ratio = rest.mul_add(power.mul_add(half_gap, r), r) / (-rest).mul_add(half_gap, g);
+    rest.mul_add(rest, power * ratio).with_sign_of(x)
+}
+
+/// Both pieces have the form `a - a³ / d`, with `a` the argument clamped to ±1, so they share the division.
+fn tanh_by_pieces(x: Term) -> Term {
     let clamped = x.within(1.0);
     let square = clamped * clamped;
     let (magnitude, slope) = (x.abs().at_most(20.0), 2.0 * consts::LOG2_E);
