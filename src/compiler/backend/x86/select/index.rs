@@ -160,7 +160,7 @@ impl Selector<'_> {
     }
 
     /// Whether the innermost loop defines a value. Looking through any other would undo its hoisting.
-    fn is_local(&self, value: Value) -> bool {
+    pub(super) fn is_local(&self, value: Value) -> bool {
         self.values[value.0 as usize].depth == self.depth
     }
 

@@ -19,11 +19,13 @@ impl Selector<'_> {
         let ty = self.function.ty(x);
         let signed = !matches!(op, LtUnsigned | LeUnsigned);
         if !ty.kind.is_float() && !self.evex {
-            let (x, y) = (self.reg(x), self.reg(y));
             let mask = match op {
-                Eq | Ne => self.apply(EQUAL.of(ty), x, y),
-                Lt | LtUnsigned => self.greater(ty, y, x, signed),
-                _ => self.greater(ty, x, y, signed),
+                Eq | Ne => {
+                    let (x, y) = (self.reg(x), self.reg(y));
+                    self.apply(EQUAL.of(ty), x, y)
+                }
+                Lt | LtUnsigned => self.greater(y, x, signed),
+                _ => self.greater(x, y, signed),
             };
             return if matches!(op, Ne | Le | LeUnsigned) { self.mask_not(mask, mask_of(ty)) } else { mask };
         }
@@ -45,8 +47,17 @@ impl Selector<'_> {
     }
 
     /// `x > y` of integers, in AVX2.
-    pub(super) fn greater(&mut self, ty: Type, x: Reg, y: Reg, signed: bool) -> Reg {
-        let [x, y] = [x, y].map(|reg| if signed { reg } else { self.with_constant(XOR, ty, reg, sign_bit(ty.kind)) });
+    pub(super) fn greater(&mut self, x: Value, y: Value, signed: bool) -> Reg {
+        let ty = self.function.ty(x);
+        // Flipping the sign bits turns the unsigned order into the signed one.
+        let [x, y] = [x, y].map(|value| match *self.function.op(value) {
+            _ if signed => self.reg(value),
+            Op::Constant(bits) => self.constant(ty, &[bits ^ sign_bit(ty.kind)]),
+            _ => {
+                let reg = self.reg(value);
+                self.with_constant(XOR, ty, reg, sign_bit(ty.kind))
+            }
+        });
         self.apply(GREATER.of(ty), x, y)
     }
 

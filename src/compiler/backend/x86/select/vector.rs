@@ -65,8 +65,7 @@ impl Selector<'_> {
         };
         let opcode = family.of(ty);
         if !opcode.exists(self.evex) {
-            let (x, y) = (self.reg(x), self.reg(y));
-            return if op == Binary::Mul { self.multiply_by_halves(x, y) } else { self.extreme(op, ty, x, y) };
+            return if op == Binary::Mul { self.multiply_by_halves(x, y) } else { self.extreme(op, x, y) };
         }
         let (x, y) = if commutes && self.is_operand(x, opcode) { (y, x) } else { (x, y) };
         let sources = [Use(self.reg(x)), self.operand(y, opcode)];
@@ -75,13 +74,23 @@ impl Selector<'_> {
 
     pub(super) fn mul_add(&mut self, values: [Value; 3]) -> Reg {
         let ty = self.function.ty(values[0]);
-        let forms = [FMA_132, FMA_213, FMA_231].map(|form| form.of(ty).code(self.evex, length(ty)));
-        let load = values.into_iter().find(|&value| self.is_operand(value, FMA_231.of(ty)));
-        let [x, y, z] = values
-            .map(|value| if load == Some(value) { self.operand(value, FMA_231.of(ty)) } else { Any(self.reg(value)) });
+        let [(x, x_is_negated), (y, y_is_negated), (z, subtracts)] = values.map(|value| self.without_negation(value));
+        let forms =
+            MUL_ADD[2 * usize::from(x_is_negated != y_is_negated) + usize::from(subtracts)].map(|form| form.of(ty));
+        let load = [x, y, z].into_iter().find(|&value| self.is_operand(value, forms[0]));
+        let [x, y, z] = [x, y, z]
+            .map(|value| if load == Some(value) { self.operand(value, forms[0]) } else { Any(self.reg(value)) });
+        let forms = forms.map(|form| form.code(self.evex, length(ty)));
         let result = self.fresh(ty);
         self.push(Code::INVALID, Role::MulAdd(forms), &[Def(result), x, y, z]);
         result
+    }
+
+    fn without_negation(&self, value: Value) -> (Value, bool) {
+        match *self.function.op(value) {
+            Op::Unary(Unary::Neg, x) if self.is_local(value) => (x, true),
+            _ => (value, false),
+        }
     }
 
     fn shift_lanes(&mut self, op: Binary, ty: Type, x: Reg, count: Value) -> Reg {
@@ -110,7 +119,8 @@ impl Selector<'_> {
     }
 
     /// The product of 64-bit lanes, which AVX2 lacks.
-    fn multiply_by_halves(&mut self, x: Reg, y: Reg) -> Reg {
+    fn multiply_by_halves(&mut self, x: Value, y: Value) -> Reg {
+        let (x, y) = (self.reg(x), self.reg(y));
         let [first, second] = [(x, y), (y, x)].map(|(x, y)| {
             let high = self.shift_by(SHR_BY.sized(8), x, 32);
             self.apply(MUL_HALVES_UNSIGNED, high, y)
@@ -122,8 +132,9 @@ impl Selector<'_> {
     }
 
     /// The lesser or greater of 64-bit lanes, which AVX2 lacks.
-    fn extreme(&mut self, op: Binary, ty: Type, x: Reg, y: Reg) -> Reg {
-        let greater = self.greater(ty, x, y, matches!(op, Binary::Min | Binary::Max));
+    fn extreme(&mut self, op: Binary, x: Value, y: Value) -> Reg {
+        let greater = self.greater(x, y, matches!(op, Binary::Min | Binary::Max));
+        let (ty, x, y) = (self.function.ty(x), self.reg(x), self.reg(y));
         let (then, otherwise) = if matches!(op, Binary::Max | Binary::MaxUnsigned) { (x, y) } else { (y, x) };
         self.blend(ty, greater, Any(then), otherwise)
     }
