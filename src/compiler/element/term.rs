@@ -189,7 +189,8 @@ impl<'a> Term<'a> {
         let ty = Type { kind, ..self.ty() };
         self.emit(|b| {
             let base = b.index(table.as_ptr().expose_provenance() as i64);
-            b.load(Access { base, offset: 0, positions: Some(self.value), mask: None, storage: Storage::Full }, ty)
+            let access = Access { base, offset: 0, positions: Some(self.value), mask: None, storage: Storage::Full };
+            b.load_invariant(access, ty)
         })
     }
 

@@ -66,9 +66,10 @@ fn a_register_tile_has_no_spill_and_no_move() {
 
 #[test]
 fn constants_that_lack_a_register_are_operands() {
-    let mut b = Builder::new(256, 2);
-    let start = b.index(0);
-    let (offset, _) = b.begin_for(start, b.parameter(1), 32, &[]);
+    let mut b = Builder::new(256, 1);
+    // Too few passes to be unrolled.
+    let (start, end) = (b.index(0), b.index(1024));
+    let (offset, _) = b.begin_for(start, end, 32, &[]);
     let place = access(b.binary(Binary::Add, b.parameter(0), offset));
     let x = b.load(place, Type { kind: Kind::F64, lanes: 4 });
     let y = element::apply(&mut b, &Primitive::Unary(Unary::Erf), DType::F64, &[x]);

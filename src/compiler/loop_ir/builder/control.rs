@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::overlap::CountedLoop;
 use super::{Builder, Frame, Home, INDEX};
 use crate::compiler::loop_ir::{Block, Carry, Merge, Op, Statement, Value};
 
@@ -36,6 +37,10 @@ impl Builder {
 
     /// Closes a loop with its carries' next values, and gives their last ones.
     pub fn end_for(&mut self, next: &[Value]) -> Vec<Value> {
+        self.close_for(next, true)
+    }
+
+    pub(super) fn close_for(&mut self, next: &[Value], may_unroll: bool) -> Vec<Value> {
         let Construct::For { counter, start, end, step, mut carries } = self.replace_construct(Construct::Body) else {
             panic!("end_for without begin_for");
         };
@@ -43,8 +48,7 @@ impl Builder {
         if self.runs(start, end) == Some(false) {
             return carries.iter().map(|carry| carry.initial).collect();
         }
-        self.push(Statement::For { counter, start, end, step, carries, body });
-        results
+        self.push_overlapped(CountedLoop { counter, start, end, step, carries, body }, may_unroll).unwrap_or(results)
     }
 
     /// Opens the head of a loop, which computes its condition, and gives its carries.
@@ -142,7 +146,7 @@ impl Builder {
     }
 
     /// Whether a loop with these bounds makes a pass, if that is known.
-    fn runs(&self, start: Value, end: Value) -> Option<bool> {
+    pub(super) fn runs(&self, start: Value, end: Value) -> Option<bool> {
         Some((self.as_constant(start)? as i64) < self.as_constant(end)? as i64)
     }
 

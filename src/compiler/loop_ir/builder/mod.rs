@@ -8,10 +8,11 @@ mod dead_code;
 pub(crate) mod fold;
 mod kinds;
 mod operations;
+mod overlap;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Access, Binary, Block, Function, Kind, Op, Statement, Type, Value};
 use control::Construct;
@@ -32,6 +33,7 @@ pub(crate) struct Builder {
     frames: Vec<Frame>,
     blocks_opened: u32,
     fence: Fence,
+    invariant_loads: FxHashSet<Value>,
 }
 
 /// A block, which is open if the frame at its depth has its serial number.
@@ -78,6 +80,7 @@ impl Builder {
             frames: vec![body],
             blocks_opened: 0,
             fence: Fence::default(),
+            invariant_loads: FxHashSet::default(),
         };
         builder.parameters = (0..parameters).map(|_| builder.declare(Op::Parameter, INDEX, 0)).collect();
         builder
@@ -165,12 +168,13 @@ impl Builder {
         }
     }
 
-    /// Reads memory that stays as it is until the next [`fence`](Self::fence), so the load may be shared and moved.
+    /// Reads memory that has not changed since the last [`fence`](Self::fence), so the load may be shared, and moved
+    /// above stores, even those of a loop's earlier passes.
     pub fn load_invariant(&mut self, access: Access, ty: Type) -> Value {
-        match self.conform_access(access, ty) {
-            Some(access) => self.share(Op::Load(access), ty),
-            None => self.uniform(ty, 0),
-        }
+        let Some(access) = self.conform_access(access, ty) else { return self.uniform(ty, 0) };
+        let value = self.share(Op::Load(access), ty);
+        self.invariant_loads.insert(value);
+        value
     }
 
     /// Keeps later invariant loads from moving above this point. A loop that changes what it loads starts with one.

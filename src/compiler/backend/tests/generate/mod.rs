@@ -6,7 +6,7 @@
 mod values;
 
 use super::{Random, access};
-use crate::compiler::loop_ir::{Access, Binary, Builder, Comparison, Function, Kind, Storage, Type, Value};
+use crate::compiler::loop_ir::{Access, Binary, Builder, Comparison, Function, Kind, Storage, Type, Unary, Value};
 
 pub const DATA: usize = 2048;
 pub const LOG: usize = 1 << 15;
@@ -106,6 +106,7 @@ impl Generator {
                 let value = self.without_nan(value);
                 return self.b.store(access, value);
             }
+            13..16 if ty.kind.is_float() => vec![self.chain(ty)],
             _ => vec![self.operation(ty, 2)],
         };
         self.in_scope.extend(results);
@@ -114,7 +115,7 @@ impl Generator {
     fn counted_loop(&mut self) -> Vec<Value> {
         let types = self.some_types();
         let initial = self.values(&types);
-        let [start, end] = [1, 3].map(|most| {
+        let [start, end] = [1, self.random.pick(&[3, 7])].map(|most| {
             let known = self.b.index(self.random.below(most + 1) as i64);
             if self.random.one_in(2) { known } else { self.bounded(INDEX, most as u64) }
         });
@@ -151,6 +152,13 @@ impl Generator {
         self.b.begin_else(&then);
         let otherwise = self.nested_block(&types);
         self.b.end_if(&otherwise)
+    }
+
+    /// A chain so long that the builder unrolls and reorders the loop around it.
+    fn chain(&mut self, ty: Type) -> Value {
+        let [x, y] = [(); 2].map(|()| self.value(ty, 1));
+        let negated = self.b.unary(Unary::Neg, y);
+        (0..8).fold(x, |sum, _| self.b.mul_add(sum, self.random.pick(&[y, negated]), self.random.pick(&[x, negated])))
     }
 
     fn call(&mut self) -> Value {
