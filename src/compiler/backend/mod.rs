@@ -30,16 +30,6 @@ pub(crate) fn compile(functions: &[Function], options: &Options) -> Result<Code,
     Code::link(&functions.iter().map(translate).collect::<Result<Vec<_>, _>>()?)
 }
 
-/// Compiles a module of 128 bits for 64-bit Arm, to show that it needs nothing of x86, and gives the bytes of its code.
-#[cfg(test)]
-pub(crate) fn compile_for_arm(functions: &[Function]) -> Result<usize, Error> {
-    assert!(functions.iter().all(|function| function.width == 128), "Arm has vectors of 128 bits");
-    verify(functions)?;
-    let target = cranelift_codegen::isa::lookup_by_name("aarch64-unknown-linux-gnu").expect("tests enable the target");
-    let target = cranelift::configure(&target)?;
-    functions.iter().map(|function| Ok(cranelift::translate_for(function, &*target)?.bytes.len())).sum()
-}
-
 /// The text of a module as Cranelift's IR, as assembly or, for any earlier stage, as loop IR.
 pub(crate) fn listing(functions: &[Function], stage: Stage) -> Result<String, Error> {
     if matches!(stage, Stage::Cranelift | Stage::Assembly) {

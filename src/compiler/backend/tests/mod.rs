@@ -1,5 +1,6 @@
 //! Runs the machine code of both back ends against an interpreter of the loop IR.
 
+mod arm;
 mod generate;
 #[cfg(unix)]
 mod guard;
@@ -9,7 +10,7 @@ mod quality;
 
 use tracelift_ir::{DType, Primitive, Unary};
 
-use super::{Code, compile, compile_for_arm, listing};
+use super::{Code, compile, listing};
 use crate::compiler::element;
 use crate::compiler::loop_ir::{Access, Binary, Builder, Function, Kind, Storage, Type, Value};
 use crate::{Options, Stage};
@@ -153,15 +154,13 @@ fn random_functions_of_512_bits() {
     check_random_functions(512);
 }
 
-/// Any machine can generate the code of others, if not run it.
+/// A CPU without AVX-512 can at least check that the instructions exist.
+#[cfg(all(target_arch = "x86_64", not(windows)))]
 #[test]
-fn random_functions_compile_for_other_machines() {
+fn random_functions_of_512_bits_decode() {
     for seed in seeds(100) {
-        compile_for_arm(&[callee(128), generate::function(128, seed)]).unwrap();
-        #[cfg(all(target_arch = "x86_64", not(windows)))]
-        assert!(
-            !super::x86::disassemble(&super::x86::translate(&generate::function(512, seed)).unwrap()).contains("(bad)")
-        );
+        let text = super::x86::disassemble(&super::x86::translate(&generate::function(512, seed)).unwrap());
+        assert!(!text.contains("(bad)"), "{text}");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use crate::random::scope::{Scope, cast};
+use super::super::scope::{Scope, cast};
 
 /// The most rows of a scan or a map. Each costs the interpreter a pass over the body.
 const MAX_ROWS: usize = 300;

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use crate::random::scope::{Scope, cast, to_real};
+use super::super::scope::{Scope, cast, to_real};
 
 type Unary = fn(&Array) -> Array;
 type Binary = fn(&Array, &Array) -> Array;

@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use crate::random::scope::{Scope, resized};
+use super::super::scope::{Scope, resized};
 
 /// Keeps all the elements.
 pub fn rearrange(scope: &Scope, x: &Array) -> Vec<Array> {

@@ -3,8 +3,8 @@
 use tracelift::ir::{Builder, ConvAxis, Padding, Primitive, Type};
 use tracelift::prelude::*;
 
-use crate::random::data::length;
-use crate::random::scope::{Scope, to_real};
+use super::super::data::length;
+use super::super::scope::{Scope, to_real};
 
 pub fn reduce(scope: &Scope, x: &Array) -> Vec<Array> {
     let (dice, (x, axis)) = (&scope.dice, scope.with_axis(x));
