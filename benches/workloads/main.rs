@@ -1,6 +1,7 @@
 //! Times the workloads, and prints a JSON line for each, as `benches/peers/peer.py` does for JAX and PyTorch.
 //!
-//! Run it with `cargo bench --bench workloads -- [WORKLOAD or GROUP]...`.
+//! Run it with `cargo bench --bench workloads -- [WORKLOAD or GROUP]...`. With `--profile` it prints the time of each
+//! kernel in 100 calls instead.
 
 mod definitions;
 
@@ -16,7 +17,8 @@ const BATCH_SECONDS: f64 = 0.05;
 
 fn main() -> ExitCode {
     // Cargo adds the flag `--bench`.
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
+    let run = if flags.iter().any(|flag| flag == "--profile") { profile } else { measure };
     let all =
         || GROUPS.iter().flat_map(|&(group, members)| members.iter().map(move |&(name, make)| (group, name, make)));
     if let Some(unknown) = wanted.iter().find(|word| all().all(|(group, name, _)| *word != group && *word != name)) {
@@ -31,10 +33,15 @@ fn main() -> ExitCode {
     jit(|x: &Array| x - 1)(&array(0.0));
     for (group, name, make) in all() {
         if wanted.is_empty() || wanted.iter().any(|word| word == group || word == name) {
-            measure(name, &*make());
+            run(name, &*make());
         }
     }
     ExitCode::SUCCESS
+}
+
+fn profile(name: &str, case: &dyn Case) {
+    Options::current().with_kernel_times(true).scope(|| case.run(100));
+    println!("{name}\n{}", case.report());
 }
 
 fn measure(name: &str, case: &dyn Case) {
