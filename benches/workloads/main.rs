@@ -1,14 +1,14 @@
 //! Times the workloads, and prints a JSON line for each, as `benches/peers/peer.py` does for JAX and PyTorch.
 //!
 //! Run it with `cargo bench --bench workloads -- [WORKLOAD or GROUP]...`. With `--profile` it prints the time of each
-//! kernel in 100 calls instead.
+//! kernel in 100 calls instead, and with `--sizes` how the time for a unit of work changes at other sizes.
 
 mod definitions;
 
 use std::process::ExitCode;
 use std::time::Instant;
 
-use definitions::{Case, GROUPS, fingerprint};
+use definitions::{Case, GROUPS, Sizes, fingerprint};
 use serde_json::json;
 use tracelift::prelude::*;
 
@@ -18,7 +18,15 @@ const BATCH_SECONDS: f64 = 0.05;
 fn main() -> ExitCode {
     // Cargo adds the flag `--bench`.
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
-    let run = if flags.iter().any(|flag| flag == "--profile") { profile } else { measure };
+    let run = match flags.iter().map(String::as_str).find(|&flag| flag != "--bench") {
+        None => measure,
+        Some("--profile") => profile,
+        Some("--sizes") => resize,
+        Some(unknown) => {
+            eprintln!("`{unknown}` is neither `--profile` nor `--sizes`");
+            return ExitCode::FAILURE;
+        }
+    };
     let all =
         || GROUPS.iter().flat_map(|&(group, members)| members.iter().map(move |&(name, make)| (group, name, make)));
     if let Some(unknown) = wanted.iter().find(|word| all().all(|(group, name, _)| *word != group && *word != name)) {
@@ -33,18 +41,32 @@ fn main() -> ExitCode {
     jit(|x: &Array| x - 1)(&array(0.0));
     for (group, name, make) in all() {
         if wanted.is_empty() || wanted.iter().any(|word| word == group || word == name) {
-            run(name, &*make());
+            run(name, make);
         }
     }
     ExitCode::SUCCESS
 }
 
-fn profile(name: &str, case: &dyn Case) {
+type Make = fn(Sizes) -> Box<dyn Case>;
+
+fn profile(name: &str, make: Make) {
+    let case = make(Sizes::Usual);
     Options::current().with_kernel_times(true).scope(|| case.run(100));
     println!("{name}\n{}", case.report());
 }
 
-fn measure(name: &str, case: &dyn Case) {
+fn resize(name: &str, make: Make) {
+    let [usual, large, odd] = [Sizes::Usual, Sizes::Large, Sizes::Odd].map(|sizes| {
+        let case = make(sizes);
+        let (seconds, report) = (time(&*case).1, case.report());
+        (seconds / case.work() as f64, (report.peak_bytes() - report.scratch_bytes()) as f64 / seconds / 1e9)
+    });
+    let [large_ratio, odd_ratio] = [large, odd].map(|other| other.0 / usual.0);
+    println!("{name:22} large {large_ratio:.2} ({:.1} GB/s of arguments and results), odd {odd_ratio:.2}", large.1);
+}
+
+/// The seconds of the first call, and of the median call afterwards.
+fn time(case: &dyn Case) -> (f64, f64) {
     let seconds = |repeats: usize| {
         let start = Instant::now();
         case.run(repeats);
@@ -55,12 +77,19 @@ fn measure(name: &str, case: &dyn Case) {
     seconds(2 * repeats);
     let mut batches = [repeats; BATCHES].map(seconds);
     batches.sort_by(f64::total_cmp);
+    (first, batches[BATCHES / 2])
+}
+
+fn measure(name: &str, make: Make) {
+    let case = make(Sizes::Usual);
+    let (first, median) = time(&*case);
     let outputs: Vec<_> = case.outputs().iter().map(fingerprint).collect();
     let row = json!({
         "name": name,
         "first_call_ms": first * 1e3,
-        "median_us": batches[BATCHES / 2] * 1e6,
+        "median_us": median * 1e6,
         "kernels": case.report().kernels(),
+        "peak_bytes": case.report().peak_bytes(),
         "outputs": outputs,
     });
     println!("{row}");

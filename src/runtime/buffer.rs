@@ -74,7 +74,10 @@ impl Buffer {
             allocate()
         });
         let message = || format!("out of memory: cannot allocate {len} bytes. Use smaller arrays or batches");
-        block.map(|block| Buffer::new(block, len)).ok_or_else(|| Error::Limit { message: message() })
+        block
+            .inspect(Block::ask_for_huge_pages)
+            .map(|block| Buffer::new(block, len))
+            .ok_or_else(|| Error::Limit { message: message() })
     }
 
     /// Takes a block whose first `len` bytes are initialised.
@@ -184,6 +187,24 @@ impl Block {
         // SAFETY: both callers pass a function of the global allocator, and the layout's size is not zero.
         let start = NonNull::new(unsafe { allocator(Block::layout(capacity)?) })?;
         Some(Block { start, capacity })
+    }
+
+    /// Large pages make the first touch of a large block several times faster, and spare the TLB afterwards.
+    fn ask_for_huge_pages(&self) {
+        #[cfg(all(target_os = "linux", not(miri)))]
+        {
+            const HUGE_PAGE: usize = 2 << 20;
+            const MADV_HUGEPAGE: std::ffi::c_int = 14;
+            unsafe extern "C" {
+                fn madvise(start: *mut u8, bytes: usize, advice: std::ffi::c_int) -> std::ffi::c_int;
+            }
+            let skipped = self.start.addr().get().wrapping_neg() % HUGE_PAGE;
+            let bytes = self.capacity.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+            if bytes > 0 {
+                // SAFETY: the range is inside the block, and the advice changes no byte of it.
+                unsafe { madvise(self.start.as_ptr().add(skipped), bytes, MADV_HUGEPAGE) };
+            }
+        }
     }
 
     #[inline]

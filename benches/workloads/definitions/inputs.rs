@@ -25,8 +25,8 @@ pub fn weights(inputs: usize, outputs: usize, seed: u32) -> Array {
     noise([inputs, outputs], seed, (inputs as f64).powf(-0.5))
 }
 
-pub fn labels(count: i32, classes: i32) -> Array {
-    array((0..count).map(|row| row * 7 % classes).collect::<Vec<_>>())
+pub fn labels(count: usize, classes: i32) -> Array {
+    array((0..count as i32).map(|row| row * 7 % classes).collect::<Vec<_>>())
 }
 
 /// The L2 norm, and the projection on fixed noise that tells a misplaced or negated element.

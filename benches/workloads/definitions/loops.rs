@@ -3,20 +3,22 @@
 use tracelift::prelude::*;
 
 use super::inputs::{noise, noise_f64};
-use super::{Case, case};
+use super::{Case, Sizes, case};
 
-pub fn heat_stencil() -> Box<dyn Case> {
+pub fn heat_stencil(sizes: Sizes) -> Box<dyn Case> {
     fn step(u: &Array) -> Array {
         let p = u.pad([(1, 1), (1, 1)], 0);
         let neighbours = p.at(s![..-2, 1..-1]) + p.at(s![2.., 1..-1]) + p.at(s![1..-1, ..-2]) + p.at(s![1..-1, 2..]);
         u + 0.2 * (neighbours - 4 * u)
     }
-    case(|u: &Array| fori_loop(0, 200, |_, u| step(u), u), (noise([256, 256], 1, 1.0),))
+    let [m, n] = [sizes.data(256), sizes.width(256)];
+    case(|u: &Array| fori_loop(0, 200, |_, u| step(u), u), (noise([m, n], 1, 1.0),), m * n)
 }
 
-pub fn ode_grad() -> Box<dyn Case> {
+pub fn ode_grad(sizes: Sizes) -> Box<dyn Case> {
     const H: f64 = 0.002;
-    fn loss(k: &Array, y0: &Array) -> Array {
+    let steps = sizes.data(5000);
+    let loss = move |k: &Array, y0: &Array| {
         let k = k.unstack(0);
         let rate = |y: &Array| {
             let y = y.unstack(0);
@@ -29,12 +31,12 @@ pub fn ode_grad() -> Box<dyn Case> {
             let y = y + H / 6.0 * (a + 2 * b + 2 * &c + rate(&(y + H * &c)));
             (y.clone(), y)
         };
-        (scan_steps(rk4, y0, 5000).1 - 1).square().mean(..)
-    }
-    case(value_and_grad(loss), (array([1.5, 1.0, 1.0, 3.0]), array([1.0, 1.0])))
+        (scan_steps(rk4, y0, steps).1 - 1).square().mean(..)
+    };
+    case(value_and_grad(loss), (array([1.5, 1.0, 1.0, 3.0]), array([1.0, 1.0])), steps)
 }
 
-pub fn leapfrog() -> Box<dyn Case> {
+pub fn leapfrog(sizes: Sizes) -> Box<dyn Case> {
     fn energy(q: &Array, x: &Array, y: &Array) -> Array {
         let z = x.matmul(q);
         (z.logaddexp(0) - y * &z).sum(..) + 0.5 * q.square().sum(..)
@@ -46,11 +48,12 @@ pub fn leapfrog() -> Box<dyn Case> {
         };
         fori_loop(0, 200, step, start)
     }
-    let start = (noise_f64([25], 1, 0.1), noise_f64([25], 2, 1.0));
-    case(f, (start, noise_f64([1000, 25], 3, 1.0), noise([1000], 4, 1.0).greater(0).astype(F64)))
+    let [m, n] = [sizes.data(1000), sizes.width(25)];
+    let start = (noise_f64([n], 1, 0.1), noise_f64([n], 2, 1.0));
+    case(f, (start, noise_f64([m, n], 3, 1.0), noise([m], 4, 1.0).greater(0).astype(F64)), m * n)
 }
 
-pub fn kalman_grad() -> Box<dyn Case> {
+pub fn kalman_grad(sizes: Sizes) -> Box<dyn Case> {
     fn loss(a: &Array, h: &Array, ys: &Array) -> Array {
         let step = |(m, p): &(Array, Array), y: &Array| {
             let (m, p) = (a.matmul(m), a.matmul(p).matmul(&a.t()) + 0.1 * eye(4, F64));
@@ -61,10 +64,12 @@ pub fn kalman_grad() -> Box<dyn Case> {
         };
         scan(step, &(zeros([4], F64), eye(4, F64)), ys).1.mean(..)
     }
-    case(value_and_grad(loss), (noise_f64([4, 4], 1, 0.5), noise_f64([2, 4], 2, 1.0), noise_f64([1000, 2], 3, 1.0)))
+    let steps = sizes.data(1000);
+    let arguments = (noise_f64([4, 4], 1, 0.5), noise_f64([2, 4], 2, 1.0), noise_f64([steps, 2], 3, 1.0));
+    case(value_and_grad(loss), arguments, steps)
 }
 
-pub fn mandelbrot() -> Box<dyn Case> {
+pub fn mandelbrot(sizes: Sizes) -> Box<dyn Case> {
     fn escape(cr: &Array, ci: &Array) -> Array {
         let [_, _, steps] = while_loop(
             |[r, i, n]| (r * r + i * i).less(4) & n.less(100),
@@ -73,10 +78,11 @@ pub fn mandelbrot() -> Box<dyn Case> {
         );
         steps
     }
-    case(vmap(escape, 0), (noise([65536], 1, 1.5) - 0.5, noise([65536], 2, 1.2)))
+    let n = sizes.data(65536);
+    case(vmap(escape, 0), (noise([n], 1, 1.5) - 0.5, noise([n], 2, 1.2)), n)
 }
 
-pub fn gru_grad() -> Box<dyn Case> {
+pub fn gru_grad(sizes: Sizes) -> Box<dyn Case> {
     fn loss([w, u, b]: &[Array; 3], xs: &Array) -> Array {
         let step = |h: &Array, x: &Array| {
             let (input, hidden) = ((x.matmul(w) + b).split(3, 1), h.matmul(u).split(3, 1));
@@ -84,8 +90,10 @@ pub fn gru_grad() -> Box<dyn Case> {
             let h = (1 - &z) * (&input[2] + r * &hidden[2]).tanh() + z * h;
             (h.clone(), h)
         };
-        scan(step, &zeros([16, 64], F32), xs).1.square().mean(..)
+        scan(step, &zeros([xs.shape()[1], u.shape()[0]], F32), xs).1.square().mean(..)
     }
-    let params = [noise([32, 192], 1, 0.2), noise([64, 192], 2, 0.2), noise([192], 3, 0.1)];
-    case(value_and_grad(loss), (params, noise([200, 16, 32], 4, 1.0)))
+    let [steps, batch, inputs, state] = [sizes.data(200), sizes.width(16), sizes.width(32), sizes.width(64)];
+    let params = [noise([inputs, 3 * state], 1, 0.2), noise([state, 3 * state], 2, 0.2), noise([3 * state], 3, 0.1)];
+    let work = steps * batch * state * (inputs + state);
+    case(value_and_grad(loss), (params, noise([steps, batch, inputs], 4, 1.0)), work)
 }

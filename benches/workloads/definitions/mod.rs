@@ -13,7 +13,7 @@ pub use inputs::fingerprint;
 use tracelift::prelude::*;
 
 /// A workload's name, and the function that makes its inputs and jits it.
-pub type Workload = (&'static str, fn() -> Box<dyn Case>);
+pub type Workload = (&'static str, fn(Sizes) -> Box<dyn Case>);
 
 macro_rules! groups {
     ($($group:ident: $($name:ident),*;)*) => {
@@ -29,6 +29,34 @@ pub const GROUPS: &[(&str, &[Workload])] = groups! {
     dense: matmul, mlp_step, clipped_example_grads, cnn_grad, transformer_grad;
 };
 
+/// The sizes to make a workload at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sizes {
+    /// Those of the peers.
+    Usual,
+    /// Ten times the data.
+    Large,
+    /// No multiples of 16.
+    Odd,
+}
+
+impl Sizes {
+    /// The length of the data: a batch, or a number of steps.
+    fn data(self, usual: usize) -> usize {
+        if self == Sizes::Large { 10 * usual } else { self.width(usual) }
+    }
+
+    /// The side of square data.
+    fn side(self, usual: usize) -> usize {
+        if self == Sizes::Large { usual * 13 / 4 } else { self.width(usual) }
+    }
+
+    /// A size that more data would not change.
+    fn width(self, usual: usize) -> usize {
+        if self == Sizes::Odd { (usual + 2) | 1 } else { usual }
+    }
+}
+
 /// A jitted function with its arguments.
 pub trait Case {
     /// Calls the function a number of times, and drops its output each time.
@@ -39,20 +67,24 @@ pub trait Case {
 
     /// What the compiler made of the function, once it has been called.
     fn report(&self) -> Report;
+
+    /// A number that grows with the sizes as the arithmetic does.
+    fn work(&self) -> usize;
 }
 
 struct Jitted<S: Signature> {
     function: Func<'static, S>,
     stats: JitStats,
     arguments: S::Arguments,
+    work: usize,
 }
 
-fn case<S: Signature>(function: impl Function<S> + 'static, arguments: S::Arguments) -> Box<dyn Case>
+fn case<S: Signature>(function: impl Function<S> + 'static, arguments: S::Arguments, work: usize) -> Box<dyn Case>
 where
     Func<'static, S>: Function<S>,
 {
     let (function, stats) = jit_with_stats(function);
-    Box::new(Jitted::<S> { function, stats, arguments })
+    Box::new(Jitted::<S> { function, stats, arguments, work })
 }
 
 impl<S: Signature> Case for Jitted<S>
@@ -71,5 +103,9 @@ where
 
     fn report(&self) -> Report {
         self.stats.report().expect("the function has been called")
+    }
+
+    fn work(&self) -> usize {
+        self.work
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Demand {
     pub repeats: f64,
     /// Whether a loop that the node is outside of would compute it on every pass.
     pub in_loop: bool,
+    /// Whether a product would compute it while packing, where guards cannot be cut away.
+    pub is_packed: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -76,7 +78,7 @@ impl Costs<'_> {
         Costs { graph, estimates }
     }
 
-    pub fn should_inline(&self, id: Id, Demand { places, repeats, in_loop }: Demand) -> bool {
+    pub fn should_inline(&self, id: Id, Demand { places, repeats, in_loop, is_packed }: Demand) -> bool {
         let (node, Estimate { cost, full_cost, source }) = (&self.graph[id], self.estimates[id.index()]);
         let expands = node.size() >= EXPANSION * source && node.bytes() >= CACHED_BYTES && full_cost <= EXPANDED_COST;
         match &node.op {
@@ -88,7 +90,7 @@ impl Costs<'_> {
                 !in_loop || expands || inner.is_none_or(|stride| stride.steps.iter().any(|step| Some(step.0) == last))
             }
             _ if in_loop => expands && cost <= CHEAP,
-            Op::Pad(_) | Op::Concatenate(_) => repeats <= 32.0,
+            Op::Pad(_) | Op::Concatenate(_) => repeats <= if is_packed { 2.0 } else { 32.0 },
             _ if repeats <= 1.25 && (places == 1 || places * cost <= COPIED_CODE) => true,
             _ => (cost <= CHEAP && repeats <= 4.0 || expands && repeats <= 8.0) && places <= 16,
         }

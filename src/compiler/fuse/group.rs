@@ -11,6 +11,8 @@ use crate::compiler::index::Indices;
 
 /// How many of the latest kernels a stage tries to join without needing them.
 const SIBLINGS: usize = 6;
+/// How many stages with nothing in common share a loop, in case some later stage wants them all.
+const UNRELATED: usize = 4;
 
 pub(super) fn group(graph: &Graph, placement: Placement, indices: &mut Indices) -> Schedule {
     let Placement { places, reaches, stages } = placement;
@@ -162,7 +164,7 @@ impl Order<'_> {
     }
 
     /// The entries that a stage would gain by joining, best first: those that make what it reads, then those that
-    /// read the same large arrays, then any that is as small as the stage is.
+    /// read the same large arrays, then the latest if it is as small as the stage is, or a short pass like it.
     fn candidates(&self, stage: &Stage, before: &[usize]) -> Vec<usize> {
         let mut candidates = before.to_vec();
         candidates.sort_by_key(|&entry| std::cmp::Reverse(self.entries[entry].time));
@@ -172,7 +174,11 @@ impl Order<'_> {
         let recent = || self.kernels.iter().copied().rev().take(SIBLINGS);
         candidates.extend(recent().filter(|&entry| shares(&self.entries[entry].step)));
         candidates.extend(recent().take(1).filter(|&entry| match &self.entries[entry].step.action {
-            Action::Kernel(kernel) => kernel.work.saturating_add(stage.work(self.graph)) < PARALLEL_WORK,
+            Action::Kernel(kernel) => {
+                let is_alike = |other: &Stage| other.along.or(stage.along).is_none() && other.extents == stage.extents;
+                kernel.work.saturating_add(stage.work(self.graph)) < PARALLEL_WORK
+                    || kernel.stages().count() < UNRELATED && kernel.stages().all(is_alike)
+            }
             _ => false,
         }));
         candidates.dedup();

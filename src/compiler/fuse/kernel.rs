@@ -4,7 +4,7 @@ use super::{Rows, Stage};
 use crate::compiler::graph::{Graph, Id, Op};
 use crate::compiler::index::{Indices, Read};
 
-/// The work from which a kernel is shared among threads: some ten microseconds.
+/// The work from which a kernel is shared among threads: some five microseconds.
 pub(crate) const PARALLEL_WORK: usize = 40_000;
 /// A kernel that is worth sharing keeps at least this many rows, and this many blocks of rows.
 const MIN_ROWS: usize = 8;
@@ -112,10 +112,10 @@ impl Kernel {
             rows.count == 1 || self.rows.contains(&rows.count) && inner.iter().all(&mut follows)
         };
         let rows: Vec<usize> = usable(rows).filter(|rows| in_step(rows)).map(|rows| rows.count).collect();
-        let is_one_nest = nest.is_some() && self.nests.len() == 1;
+        let costs_nothing = nest.is_some() && (self.nests.len() == 1 || rows == self.rows);
         let is_small = self.work.saturating_add(stage.work(graph)) < PARALLEL_WORK;
         let has_room = nest.is_some() || self.nests.len() < MAX_NESTS;
-        (has_room && (is_one_nest || is_small || rows.last() >= Some(&MIN_ROWS))).then_some(Joint { nest, rows })
+        (has_room && (costs_nothing || is_small || rows.last() >= Some(&MIN_ROWS))).then_some(Joint { nest, rows })
     }
 
     pub(super) fn join(&mut self, graph: &Graph, stage: Stage, joint: Joint) {

@@ -122,15 +122,20 @@ impl Placer<'_> {
             places: uses.len(),
             repeats: uses.iter().map(|request| self.evaluations(request)).sum::<f64>() / node.size() as f64,
             in_loop: uses.iter().any(|request| loops(self.placement.stages[request.stage].root) > loops(id)),
+            is_packed: uses.iter().any(|request| self.is_product(request.stage)),
         };
         costs.should_inline(id, demand)
+    }
+
+    fn is_product(&self, stage: usize) -> bool {
+        let root = self.placement.stages[stage].root;
+        self.placement.places[root.index()] == Place::Kernel && self.graph[root].op == Op::Dot
     }
 
     fn evaluations(&self, request: &Use) -> f64 {
         let (stage, uses) = (&self.placement.stages[request.stage], self.indices.all_uses(&request.index));
         // A product packs its right operand, and reuses that for every row.
-        let is_product =
-            self.placement.places[stage.root.index()] == Place::Kernel && self.graph[stage.root].op == Op::Dot;
+        let is_product = self.is_product(request.stage);
         let rows = stage.extents.len().wrapping_sub(3);
         let counts = |&(axis, &extent): &(usize, &usize)| {
             uses.has(Variable::Axis(axis)) || extent > UNROLLED && !(is_product && axis == rows)

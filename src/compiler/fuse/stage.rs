@@ -5,6 +5,9 @@ use tracelift_ir::Shape;
 use crate::compiler::graph::{Fold, Graph, Id, Op};
 use crate::compiler::index::{Expr, Guard, Index, Indices, Read, Uses, Variable};
 
+/// What it costs to bring a vector to the core and take one away, in instructions.
+const TRAFFIC: usize = 2;
+
 /// A node to compute, seen as a loop over a space of points. Its expressions are in the axes of that space.
 pub(crate) struct Stage {
     pub root: Id,
@@ -61,13 +64,13 @@ impl Stage {
         self.extents.iter().fold(1, |points: usize, &extent| points.saturating_mul(extent))
     }
 
-    /// About the number of instructions that the stage takes with the widest vectors.
+    /// About the number of instructions that the stage takes with vectors of 256 bits.
     pub fn work(&self, graph: &Graph) -> usize {
-        let lanes = if self.wide == Uses::default() { 16 } else { 8 };
+        let lanes = if self.wide == Uses::default() { 8 } else { 4 };
         match graph[self.root].op {
             Op::Dot => (self.points() / lanes).saturating_add(graph.operand(self.root, 1).size() * self.cost / lanes),
             Op::Scatter(..) => self.points().saturating_mul(self.cost),
-            _ => self.points().saturating_mul(self.cost) / lanes,
+            _ => self.points().saturating_mul(self.cost + TRAFFIC) / lanes,
         }
     }
 

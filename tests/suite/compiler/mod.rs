@@ -1,1 +1,24 @@
-//! Tests of compiler.
+//! What programs compile to: their kernels, their memory and their text.
+
+mod fusion;
+mod memory;
+mod products;
+mod workloads;
+
+use tracelift::prelude::*;
+
+/// What a function compiles to for an argument, once its result is seen to have the bits of eager ops.
+#[track_caller]
+fn compiled<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y + Send + Sync, x: X) -> Report {
+    let (jitted, stats) = jit_with_stats(&f);
+    let (found, expected) = (jitted(&x), f(&x));
+    for (found, expected) in found.leaves().into_iter().zip(expected.leaves()) {
+        let [found, expected] = [found, expected].map(|leaf| leaf.astype(F64).bitcast(U64).to_vec::<u64>());
+        assert!(found == expected, "fusion changed the result");
+    }
+    stats.report().unwrap()
+}
+
+fn normal(shape: &[usize]) -> Array {
+    Key::new(shape.iter().sum::<usize>() as u64).normal(shape, F32)
+}

@@ -1,0 +1,57 @@
+use tracelift::prelude::*;
+use tracelift::{Stage, nn};
+
+use super::{compiled, normal};
+use crate::support::snapshot;
+
+fn kernels(f: impl Fn(&Array) -> Array + Send + Sync, shape: &[usize]) -> String {
+    Stage::Kernels.show(&trace(f)(&zeros(shape, F32))).unwrap()
+}
+
+#[test]
+fn a_softmax_runs_a_row_at_a_time() {
+    snapshot("compiler/softmax", kernels(|x| x.softmax(-1), &[512, 1000]));
+}
+
+#[test]
+fn views_collapse_to_one_index() {
+    let view = |x: &Array| x.reshape([60, 100]).t().flip(0).at(s![10..90, 5..]).reshape([8, 10, 55]) + 1;
+    snapshot("compiler/views", kernels(view, &[6, 1000]));
+}
+
+#[test]
+fn a_product_takes_its_consumers_with_it() {
+    snapshot("compiler/layer", kernels(|x| (x.matmul(&x.t()) + 1).tanh(), &[200, 300]));
+}
+
+#[test]
+fn a_loop_keeps_its_invariants_outside() {
+    let f = |x: &Array| fori_loop(0, 10, |_, y: &Array| y * x.exp() + 1, x);
+    snapshot("compiler/loop", kernels(f, &[1000]));
+}
+
+#[test]
+fn unused_and_repeated_work_is_dropped() {
+    let f = |x: &Array| {
+        let _ = x.matmul(x);
+        x.sum(0) + x.sum(0)
+    };
+    let [twice, once] = [compiled(f, normal(&[400, 400])), compiled(|x| 2 * x.sum(0), normal(&[400, 400]))];
+    assert_eq!((twice.kernels(), twice.scratch_bytes()), (once.kernels(), once.scratch_bytes()));
+}
+
+#[test]
+fn attention_stores_no_scores_for_a_whole_batch() {
+    let report = compiled(|x: &Array| nn::attention(x, x, x), normal(&[4, 4, 200, 24]));
+    assert_eq!(report.kernels(), 1);
+    assert!(report.largest_intermediate() <= 200 * 200 * 4);
+}
+
+#[test]
+fn kernels_are_timed_only_on_request() {
+    let f = |x: &Array| x.matmul(x).sum(0);
+    assert_eq!(compiled(f, normal(&[300, 300])).kernel_times(), []);
+    let timed = Options::current().with_kernel_times(true).scope(|| compiled(f, normal(&[300, 300])));
+    assert_eq!(timed.kernel_times().len(), timed.kernels());
+    assert_eq!(timed.peak_bytes() - timed.scratch_bytes(), 4 * (300 * 300 + 300));
+}

@@ -1,0 +1,35 @@
+use tracelift::prelude::*;
+
+use super::{compiled, normal};
+
+const LENGTH: usize = 5000;
+const BYTES: usize = 4 * LENGTH;
+
+#[test]
+fn a_carry_is_updated_in_the_output() {
+    let fill = |x: &Array| fori_loop(0, 100, |i, x: &Array| x.update(s![i]).add(1.0), x);
+    assert!(compiled(fill, normal(&[LENGTH])).scratch_bytes() < BYTES);
+    let scale = |x: &Array| fori_loop(0, 7, |_, x: &Array| x.sin() + 1, x);
+    assert!(compiled(scale, normal(&[LENGTH])).scratch_bytes() < BYTES);
+}
+
+#[test]
+fn a_branch_updates_in_place_too() {
+    let step = |i: &Array, x: &Array| cond(&(i % 2).equal(0), || x.update(s![i]).set(0.0), || x.clone());
+    assert!(compiled(|x| fori_loop(0, 100, step, x), normal(&[LENGTH])).scratch_bytes() < BYTES);
+}
+
+#[test]
+fn a_stencil_alternates_between_two_buffers() {
+    for steps in [1, 2, 5] {
+        let report = compiled(|x| fori_loop(0, steps, |_, x: &Array| x + x.flip(0).sin(), x), normal(&[LENGTH]));
+        assert!(report.scratch_bytes() < 2 * BYTES);
+    }
+}
+
+#[test]
+fn the_arena_is_reused_along_a_chain() {
+    let chain = |x: &Array| (0..12).fold(x.clone(), |y, _| y.matmul(x).tanh());
+    let report = Options::current().with_threads(1).scope(|| compiled(chain, normal(&[256, 256])));
+    assert!(report.scratch_bytes() < 4 * 256 * 256 * 4);
+}
