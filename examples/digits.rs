@@ -46,10 +46,10 @@ fn main() {
 
     type Model = [Dense; 2];
     fn logits([hidden, output]: &Model, x: &Array) -> Array {
-        (x.matmul(&hidden.w) + &hidden.b).maximum(0.0).matmul(&output.w) + &output.b
+        (x.matmul(&hidden.w) + &hidden.b).relu().matmul(&output.w) + &output.b
     }
 
-    let [for_hidden, for_output, for_order] = Key::new(0).split();
+    let [for_hidden, for_output, for_steps] = Key::new(0).split();
     let model = [Dense::new(&for_hidden, 64, 128), Dense::new(&for_output, 128, 10)];
     for (path, leaf) in model.paths().iter().zip(model.leaves()) {
         show!("{path}: {:?}", leaf.shape());
@@ -64,10 +64,15 @@ fn main() {
     //: ## One step
     //:
     //: We use gradient descent with momentum. The gradient has the model's own type, and so does the velocity, so
-    //: `zip_map` writes the update once for all the leaves. The step picks its own rows from the data, and the rate is
-    //: an argument: as an array it can change from call to call with no new compilation.
-    let (step, stats) = jit_mut_with_stats(|(model, velocity): &mut (Model, Model), rows: &Array, rate: &Array| {
-        let (value, gradient) = value_and_grad(loss)(model, &train_x.take(rows, 0), &train_y.take(rows, 0));
+    //: `zip_map` writes the update once for all the leaves. The step picks its own rows from the data, and adds noise to
+    //: their pixels, so that the model cannot learn them by heart. The rate is an argument: as an array it can change
+    //: from call to call with no new compilation.
+    const BATCH: usize = 32;
+    let (step, stats) = jit_mut_with_stats(|(model, velocity): &mut (Model, Model), key: &Key, rate: &Array| {
+        let [for_rows, for_noise] = key.split();
+        let rows = for_rows.randint([BATCH], 0, train_y.size(), I32);
+        let scans = train_x.take(&rows, 0) + 0.2 * for_noise.normal([BATCH, 64], F32);
+        let (value, gradient) = value_and_grad(loss)(model, &scans, &train_y.take(&rows, 0));
         *velocity = velocity.zip_map(&gradient, |v, g| 0.9 * v + g);
         *model = model.zip_map(velocity, |p, v| p - rate * v);
         value
@@ -75,22 +80,20 @@ fn main() {
 
     //: ## Training
     //:
-    //: The loop around the step is ordinary Rust. Each epoch shuffles the rows, and the rate falls in a straight line.
-    const EPOCHS: usize = 60;
-    const BATCH: usize = 32;
-    let shuffle = jit(|key: &Key| key.permutation(&arange(train_y.size(), I32), 0));
-    let (velocity, batches) = (model.map_leaves(Array::zeros_like), train_y.size() / BATCH);
+    //: The loop around the step is ordinary Rust. Each step gets a key of its own, and the rate falls in a straight line.
+    const STEPS: usize = 6000;
+    let velocity = model.map_leaves(Array::zeros_like);
     let (mut state, mut losses) = ((model, velocity), Vec::new());
-    for epoch in progress("training", 0..EPOCHS) {
-        let order = shuffle(&for_order.fold_in(epoch));
-        let rate = array(0.1 * (1.0 - epoch as f64 / EPOCHS as f64));
-        let rows = order.as_slice::<i32>().chunks_exact(BATCH).map(array);
-        losses.push(rows.map(|rows| step(&mut state, &rows, &rate).item::<f32>()).sum::<f32>() / batches as f32);
+    for i in progress("training", 0..STEPS) {
+        let rate = array(0.1 * (1.0 - i as f64 / STEPS as f64));
+        losses.push(step(&mut state, &for_steps.fold_in(i), &rate).item::<f32>());
     }
-    show!("steps: {}, compilations: {}", EPOCHS * batches, stats.compilations());
-    Plot::new("Training loss", "epoch", "cross-entropy")
+    show!("steps: {STEPS}, compilations: {}", stats.compilations());
+
+    let smoothed = array(losses).reshape((-1, 50)).mean(1);
+    Plot::new("Training loss, over each 50 steps", "step", "cross-entropy")
         .log_y()
-        .line("loss", &arange(EPOCHS, I32), &array(losses))
+        .line("loss", &(50 * arange(smoothed.size(), I32)), &smoothed)
         .show();
 
     //: ## The test

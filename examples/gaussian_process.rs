@@ -63,7 +63,7 @@ fn main() {
     //: ## Learning the settings
     //:
     //: There is no formula for the gradient on this page. `grad` derives it, through the solve and the factorisation.
-    const STEPS: usize = 300;
+    const STEPS: usize = 120;
     let step = jit_mut(|logs: &mut Settings| {
         let (value, gradient) = value_and_grad(cost)(logs, &x, &y);
         *logs = logs.zip_map(&gradient, |p, g| p - 0.005 * g);

@@ -16,8 +16,10 @@ fn main() {
     //:
     //: Each school's true effect is drawn around a common mean `mu`, with a spread `tau`:
     //:
-    //:     mu ~ Normal(0, 5)      tau ~ HalfCauchy(5)
-    //:     effect ~ Normal(mu, tau)      measured ~ Normal(effect, error)
+    //:           mu ~ Normal(0, 5)
+    //:          tau ~ HalfCauchy(5)
+    //:       effect ~ Normal(mu, tau)
+    //:     measured ~ Normal(effect, error)
     //:
     //: A sampler likes coordinates that are unbounded and of about unit scale. So a position holds `mu / 5`, `log tau`,
     //: and each school's distance from `mu` in units of `tau`.
@@ -109,7 +111,7 @@ fn main() {
     //: So each school's estimate is pulled a long way from its own measurement, towards the others.
     let (schools, mean, spread) = (arange(8, F64) + 1.0, effects.mean([0, 1]), effects.std([0, 1]));
     Plot::new("The effect in each school", "school", "points")
-        .band("posterior mean and deviation", &schools, &(&mean - &spread), &(&mean + &spread))
+        .intervals("posterior mean and deviation", &schools, &(&mean - &spread), &(&mean + &spread))
         .dots("posterior mean and deviation", &schools, &mean)
         .dots("measured", &schools, &array(MEASURED))
         .show();

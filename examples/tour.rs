@@ -35,8 +35,8 @@ fn main() {
     //:
     //: `grad` turns a function with a scalar output into its gradient. Nothing is approximated: the new program applies
     //: the chain rule to the old one. Here it computes `x cos x + sin x`.
-    show!("wave'(1.5) = {}\n", grad(wave)(&x));
-    show!("{}", trace(grad(wave))(&x));
+    show!("wave'(1.5) = {}", grad(wave)(&x));
+    show!("\n{}", trace(grad(wave))(&x));
     assert!((grad(wave)(&x).item::<f64>() - (1.5 * 1.5f64.cos() + 1.5f64.sin())).abs() < 1e-14);
 
     //: ## Batches
@@ -68,6 +68,20 @@ fn main() {
     show!("first row    {:.4}", vjp(polar, &point).1(&first));
     show!("Hessian of x y\n{:.4}", hessian(|v: &Array| polar(v).prod(..))(&point));
 
+    //: Forward mode carries a tangent beside each value. This is `wave` again, with the direction as a second input.
+    show!("{}", trace(|x: &Array, dx: &Array| jvp(wave, x, dx))(&x, &array(1.0)));
+
+    //: ## Your own derivatives
+    //:
+    //: Sometimes the chain rule is right on paper and wrong in floating point: here it divides infinity by infinity.
+    //: `custom_jvp` replaces it with your own rule, which then serves every transform.
+    fn softplus(x: &Array) -> Array {
+        custom_jvp(|x| x.exp().log1p(), |x, dx| (softplus(x), dx * x.sigmoid()), x)
+    }
+    let far = array([0.0, 1000.0]);
+    show!("chain rule {}", vmap(grad(|x: &Array| x.exp().log1p()), 0)(&far));
+    show!("own rule   {}", vmap(grad(softplus), 0)(&far));
+
     //: ## Your own types
     //:
     //: Derive `Tree` for a struct of arrays, and transforms take it as they take an array. `grad` differentiates the
@@ -97,7 +111,11 @@ fn main() {
     let curvature = vmap(grad(grad(wave)), 0);
     let (compiled, stats) = jit_with_stats(&curvature);
     assert_eq!(compiled(&xs).as_slice::<f64>(), curvature(&xs).as_slice::<f64>());
+    show!("{} equations", trace(&curvature)(&xs).equations().len());
     show!("{}", stats.report().expect("it has run"));
+
+    //: Each stage of the compiler can be shown. This is the loop that `2 x + 1` becomes.
+    show!("{}", Stage::Loops.show(&trace(|x: &Array| 2.0 * x + 1.0)(&xs)).expect("it compiles"));
 
     //: `jit_mut` is for a step that updates state, whose buffers it reuses.
     let step = jit_mut(|line: &mut Line, x: &Array, y: &Array| {
@@ -118,10 +136,18 @@ fn main() {
     fn square_root(a: &Array) -> Array {
         while_loop(|x| (x * x - a).abs().greater(1e-12), |x| 0.5 * (x + a / x), a)
     }
-    show!("{}\n", trace(square_root)(&array(2.0)));
+    show!("{}", trace(square_root)(&array(2.0)));
     let (roots, slopes) = jit(vmap(value_and_grad(square_root), 0))(&array([4.0, 25.0, 100.0]));
-    show!("roots {roots}, slopes {slopes}");
+    show!("\nroots {roots}, slopes {slopes}");
     assert!((2.0 * roots * slopes - 1.0).abs().max(..).item::<f64>() < 1e-9);
+
+    //: `scan` runs once for each row of an array. It carries a state, and stacks an output: here, a moving average.
+    fn smooth(readings: &Array) -> Array {
+        scan(|mean, reading| (0.5 * (mean + reading), mean.clone()), &array(0.0), readings).1
+    }
+    let readings = array([4.0, 4.0, 4.0, 0.0]);
+    show!("{}", trace(smooth)(&readings));
+    show!("\n{}", smooth(&readings));
 
     //: ## When it goes wrong
     //:

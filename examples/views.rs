@@ -45,13 +45,15 @@ fn main() {
     //:
     //:     out[i, j] = if i < 6 { pixels[8 j + 6 - i] } else { 0.15 }
     //:
-    //: The compiler does the same sum. It makes one kernel, which stores nothing but the output.
-    fn compile(f: Movement, x: &Array) -> (Array, Report) {
+    //: The compiler does the same sum, and calls the counters `i0` and `i1`. It makes one kernel, which stores nothing
+    //: but the output.
+    fn compile(f: Movement, x: &Array) -> (Array, Report, String) {
+        let kernels = Stage::Kernels.show(&trace(f)(x)).expect("it compiles");
         let (compiled, stats) = jit_with_stats(f);
-        (compiled(x), stats.report().expect("it has run"))
+        (compiled(x), stats.report().expect("it has run"), kernels)
     }
-    let (fused, report) = compile(rearrange, &pixels);
-    show!("{report}");
+    let (fused, report, kernels) = compile(rearrange, &pixels);
+    show!("{kernels}\n{report}");
     assert_eq!((report.kernels(), report.largest_intermediate()), (1, 0));
 
     let by_hand = |i: usize, j: usize| if i < 6 { pixels.as_slice::<f32>()[8 * j + 6 - i] } else { 0.15 };
@@ -65,8 +67,8 @@ fn main() {
         let away = x.reshape([4, 2, 8]).transpose([2, 0, 1]).flip(0).reshape([8, 8]);
         2.0 * away.flip(0).t().ravel()
     }
-    let (doubled, report) = compile(round_trip, &pixels);
-    show!("{report}");
+    let (doubled, report, kernels) = compile(round_trip, &pixels);
+    show!("{kernels}");
     assert_eq!((report.kernels(), doubled.to_vec::<f32>()), (1, (2.0 * &pixels).to_vec()));
 
     //: ## Windows are views too
@@ -76,17 +78,17 @@ fn main() {
     fn blur(x: &Array) -> Array {
         x.reshape([8, 8]).pad([(1, 1), (1, 1)], 0.0).sliding_window([3, 3], [1, 1], [1, 1]).mean([-2, -1])
     }
-    let (blurred, report) = compile(blur, &pixels);
+    let (blurred, report, kernels) = compile(blur, &pixels);
     show_images("A box blur", &[pixels.reshape([8, 8]), blurred], |i| ["before", "after"][i].into());
-    show!("{report}");
+    show!("{kernels}");
     assert!(report.largest_intermediate() < 9 * 64 * size_of::<f32>());
 
     //: ## And backwards
     //:
     //: The derivative of a movement is the opposite movement: a slice becomes a pad, and a pad a slice. So pulling the
     //: image back through the chain stands it upright again, less the columns that were cut, and is one kernel too.
-    let (restored, report) = compile(|image| vjp(rearrange, &zeros([64], F32)).1(image), &fused);
+    let (restored, report, kernels) = compile(|image| vjp(rearrange, &zeros([64], F32)).1(image), &fused);
     show_images("Pulled back", &[fused, restored.reshape([8, 8])], |i| ["before", "after"][i].into());
-    show!("{report}");
+    show!("{kernels}");
     assert_eq!(report.kernels(), 1);
 }

@@ -5,6 +5,7 @@ while decoding is over 1.5 times the weights.
 """
 
 import argparse
+import inspect
 import json
 import re
 import statistics
@@ -19,18 +20,20 @@ MEMORY_LIMIT = 1.5
 
 
 def decode_with_transformers(folder, prompt, count):
-    """Prints what the notebook prints. A plain loop over the cached model is a little faster than `generate`."""
+    """Prints what the notebook prints. It loops over the cached model, with none of the overhead of `generate`."""
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).eval()
     ids = AutoTokenizer.from_pretrained(folder)(prompt).input_ids
+    # Transformers has renamed this argument.
+    cache_name = "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
     generated, times, cache = [], [], None
     with torch.inference_mode():
         for _ in range(count):
             start = time.perf_counter()
-            output = model(torch.tensor([generated[-1:] or ids]), past_key_values=cache, logits_to_keep=1)
-            cache = output.past_key_values
+            output = model(torch.tensor([generated[-1:] or ids]), logits_to_keep=1, **{cache_name: cache})
+            cache = output.get(cache_name) or output.past_key_values
             generated.append(int(output.logits[0, -1].argmax()))
             times.append(time.perf_counter() - start)
     peak = 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

@@ -39,7 +39,7 @@ pub(crate) use {open, show};
 /// What a cell has produced.
 enum Output {
     Text(String),
-    /// Text whose lines are wrapped.
+    /// Running text, which is set larger.
     Passage(String),
     Figure(String),
 }

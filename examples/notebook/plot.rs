@@ -18,6 +18,9 @@ const COLORS: [RGBColor; 5] = [
     RGBColor(87, 96, 106),
 ];
 
+/// Plotters rounds to whole pixels, so charts are drawn this many times too large, and the page shrinks them.
+const ZOOM: u32 = 4;
+
 /// A chart of several series. Those with one label share a colour and an entry in the legend.
 #[must_use = "call `show`"]
 pub struct Plot {
@@ -37,6 +40,8 @@ enum Mark {
     Line,
     Dots,
     Area,
+    /// A stroke between each two points.
+    Strokes,
 }
 
 fn numbers(array: &Array) -> Vec<f64> {
@@ -83,6 +88,12 @@ impl Plot {
         self.add(label, Mark::Area, outline.collect())
     }
 
+    /// Adds an upright stroke from `low` to `high` at each `x`.
+    pub fn intervals(self, label: &str, x: &Array, low: &Array, high: &Array) -> Plot {
+        let ends = points(x, low).into_iter().zip(points(x, high)).flat_map(|(low, high)| [low, high]);
+        self.add(label, Mark::Strokes, ends.collect())
+    }
+
     /// Shades the density of the samples over `range`.
     pub fn histogram(self, label: &str, samples: &Array, range: Range<f64>) -> Plot {
         const BINS: usize = 60;
@@ -105,55 +116,88 @@ impl Plot {
     /// Puts the chart on the page.
     #[track_caller]
     pub fn show(self) {
-        let points = || self.series.iter().flat_map(|series| &series.points);
-        let x = extent(points().map(|point| point.0));
+        let heights = || self.points().map(|point| point.1);
         let mut svg = String::new();
         let drawn = if self.log_y {
-            let logs = extent(points().map(|point| point.1.ln()));
-            self.draw(&mut svg, x, (logs.start.exp()..logs.end.exp()).log_scale())
+            let logs = extent(heights().map(f64::ln));
+            let range = logs.start.exp()..logs.end.exp();
+            self.draw(&mut svg, range.clone().log_scale().with_key_points(log_ticks(range)))
         } else {
-            self.draw(&mut svg, x, extent(points().map(|point| point.1)))
+            self.draw(&mut svg, extent(heights()))
         };
         drawn.expect("a chart can be drawn into a string");
-        show_figure(&self.title, format!("<figcaption>{}</figcaption>{svg}", escape(&self.title)));
+        let (title, legend) = (escape(&self.title), self.legend());
+        show_figure(&self.title, format!(r#"<figcaption>{title}</figcaption>{legend}<div class="chart">{svg}</div>"#));
     }
 
-    fn draw<Y>(&self, svg: &mut String, x: Range<f64>, y: Y) -> Result<(), Box<dyn Error>>
+    fn points(&self) -> impl Iterator<Item = &(f64, f64)> {
+        self.series.iter().flat_map(|series| &series.points)
+    }
+
+    /// Each label once, with its colour.
+    fn colors(&self) -> Vec<(&str, RGBColor)> {
+        let mut colors = Vec::new();
+        for Series { label, .. } in &self.series {
+            if colors.iter().all(|(known, _)| known != label) {
+                colors.push((label.as_str(), COLORS[colors.len() % COLORS.len()]));
+            }
+        }
+        colors
+    }
+
+    /// It stands above the chart, where it hides no data.
+    fn legend(&self) -> String {
+        let entry = |&(label, RGBColor(r, g, b)): &(&str, RGBColor)| {
+            format!(r#"<span class="legend"><i style="background: rgb({r} {g} {b})"></i>{}</span>"#, escape(label))
+        };
+        let colors = self.colors();
+        if colors.len() > 1 { colors.iter().map(entry).collect() } else { String::new() }
+    }
+
+    fn draw<Y>(&self, svg: &mut String, y: Y) -> Result<(), Box<dyn Error>>
     where
         Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
     {
-        let (font, tick) = (("sans-serif", 16), |value: &f64| format!("{}", *value as f32));
-        let area = SVGBackend::with_string(svg, (820, 380)).into_drawing_area();
-        let mut builder = ChartBuilder::on(&area);
-        let mut chart = builder.margin(12).x_label_area_size(44).y_label_area_size(64).build_cartesian_2d(x, y)?;
-        let mut mesh = chart.configure_mesh();
-        mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.07)).axis_style(BLACK.mix(0.4)).label_style(font);
-        mesh.x_label_formatter(&tick).y_label_formatter(&tick).x_desc(&self.axes[0]).y_desc(&self.axes[1]).draw()?;
+        let x = extent(self.points().map(|point| point.0));
+        let is_count = self.points().all(|point| point.0.fract() == 0.0);
+        let y_tick = |value: &f64| format!("{}", *value as f32);
+        let x_tick = |value: &f64| if is_count && value.fract() != 0.0 { String::new() } else { y_tick(value) };
 
-        let mut labels = Vec::new();
+        let area = SVGBackend::with_string(svg, (820 * ZOOM, 380 * ZOOM)).into_drawing_area();
+        let mut builder = ChartBuilder::on(&area);
+        builder.margin(12 * ZOOM).x_label_area_size(44 * ZOOM).y_label_area_size(64 * ZOOM);
+        let mut chart = builder.build_cartesian_2d(x, y)?;
+        let mut mesh = chart.configure_mesh();
+        mesh.max_light_lines(0).set_all_tick_mark_size(4 * ZOOM).label_style(("sans-serif", 16 * ZOOM));
+        mesh.bold_line_style(BLACK.mix(0.07).stroke_width(ZOOM)).axis_style(BLACK.mix(0.4).stroke_width(ZOOM));
+        mesh.x_label_formatter(&x_tick)
+            .y_label_formatter(&y_tick)
+            .x_desc(&self.axes[0])
+            .y_desc(&self.axes[1])
+            .draw()?;
+
+        let colors = self.colors();
         for Series { label, mark, points } in &self.series {
-            let known = labels.iter().position(|known| *known == label);
-            let color = COLORS[known.unwrap_or(labels.len()) % COLORS.len()];
-            let drawn = match mark {
-                Mark::Line => chart.draw_series([PathElement::new(points.clone(), color.stroke_width(2))]),
-                Mark::Dots => chart.draw_series(points.iter().map(|&point| Circle::new(point, 3, color.filled()))),
+            let (_, color) = colors.iter().find(|(known, _)| known == label).expect("each label has a colour");
+            let path = |points: &[(f64, f64)]| PathElement::new(points, color.stroke_width(2 * ZOOM));
+            let dot = |&point: &(f64, f64)| Circle::new(point, 7 * ZOOM / 2, color.filled());
+            match mark {
+                Mark::Line => chart.draw_series([path(points)]),
+                Mark::Strokes => chart.draw_series(points.chunks(2).map(path)),
+                Mark::Dots => chart.draw_series(points.iter().map(dot)),
                 Mark::Area => chart.draw_series([Polygon::new(points.clone(), color.mix(0.25))]),
             }?;
-            if known.is_none() {
-                labels.push(label);
-                drawn.label(label).legend(move |(x, y)| Rectangle::new([(x, y - 4), (x + 16, y + 4)], color.filled()));
-            }
-        }
-        if labels.len() > 1 {
-            let mut legend = chart.configure_series_labels();
-            legend
-                .position(SeriesLabelPosition::UpperRight)
-                .background_style(WHITE.mix(0.85))
-                .label_font(font)
-                .draw()?;
         }
         Ok(area.present()?)
     }
+}
+
+/// The powers of ten in a range, with their doubles and quintuples if there is room.
+fn log_ticks(range: Range<f64>) -> Vec<f64> {
+    let powers = range.start.log10().floor() as i32..=range.end.log10().floor() as i32;
+    let factors = if range.end / range.start < 1e4 { &[1.0, 2.0, 5.0][..] } else { &[1.0] };
+    let ticks = powers.flat_map(|power| factors.iter().map(move |factor| factor * 10f64.powi(power)));
+    ticks.filter(|tick| range.contains(tick)).collect()
 }
 
 /// Puts small grey images on the page, each with a caption. An image is a matrix, in which 1 is black.
