@@ -1,5 +1,7 @@
 //! What it costs to compute a node where it is used, as against storing it.
 
+use smallvec::SmallVec;
+
 use crate::compiler::element;
 use crate::compiler::graph::{Graph, Id, Op};
 
@@ -16,6 +18,8 @@ const COPIED_CODE: usize = 64;
 const EXPANSION: usize = 8;
 const CACHED_BYTES: usize = 256 << 10;
 const EXPANDED_COST: usize = 400;
+/// What it costs to store an array that is too large for the cache, and to load it again.
+const UNCACHED: usize = 10;
 
 /// How a node would be used if it were inlined.
 pub(super) struct Demand {
@@ -37,6 +41,8 @@ struct Estimate {
     full_cost: usize,
     /// The size of the largest array that would then be read.
     source: usize,
+    /// The one large array that is read, if `cost` supposes no other.
+    only: Option<Id>,
 }
 
 pub(super) struct Costs<'a> {
@@ -56,10 +62,11 @@ impl Costs<'_> {
         for id in graph.ids() {
             let node = &graph[id];
             let load = usize::from(node.size() > 1);
-            let mut estimate = Estimate { cost: load, full_cost: load, source: node.size() };
+            let mut estimate = Estimate { cost: load, full_cost: load, source: node.size(), only: Some(id) };
             if can_inline(graph, id) && node.size() > TINY {
                 let own = own_cost(graph, id);
-                estimate = Estimate { cost: own, full_cost: own, source: 0 };
+                estimate = Estimate { cost: own, full_cost: own, source: 0, only: None };
+                let mut large = SmallVec::<[Option<Id>; 3]>::new();
                 let mut operands = node.operands.clone();
                 operands.dedup();
                 for operand in operands {
@@ -67,9 +74,16 @@ impl Costs<'_> {
                     let shared = users[operand.index()] > 1 && inner.cost > CHEAP;
                     let stored = shared || graph[operand].size() * 4 < node.size();
                     estimate.cost += if stored { inner.cost.min(1) } else { inner.cost };
+                    large.extend((graph[operand].size() * 4 >= node.size()).then_some(if stored {
+                        Some(operand)
+                    } else {
+                        inner.only
+                    }));
                     estimate.full_cost += inner.full_cost;
                     estimate.source = estimate.source.max(inner.source);
                 }
+                large.dedup();
+                estimate.only = if let [only] = large[..] { only } else { None };
                 let total = |cost: usize| (cost * steps(graph, id)).min(u32::MAX as usize);
                 (estimate.cost, estimate.full_cost) = (total(estimate.cost), total(estimate.full_cost));
             }
@@ -79,7 +93,7 @@ impl Costs<'_> {
     }
 
     pub fn should_inline(&self, id: Id, Demand { places, repeats, in_loop, is_packed }: Demand) -> bool {
-        let (node, Estimate { cost, full_cost, source }) = (&self.graph[id], self.estimates[id.index()]);
+        let (node, Estimate { cost, full_cost, source, only }) = (&self.graph[id], self.estimates[id.index()]);
         let expands = node.size() >= EXPANSION * source && node.bytes() >= CACHED_BYTES && full_cost <= EXPANDED_COST;
         match &node.op {
             Op::Iota | Op::Broadcast | Op::DynamicSlice => true,
@@ -92,6 +106,9 @@ impl Costs<'_> {
             _ if in_loop => expands && cost <= CHEAP,
             Op::Pad(_) | Op::Concatenate(_) => repeats <= if is_packed { 2.0 } else { 32.0 },
             _ if repeats <= 1.25 && (places == 1 || places * cost <= COPIED_CODE) => true,
+            _ if only.is_some() && node.bytes() >= 4 * CACHED_BYTES && cost <= UNCACHED && repeats <= 3.0 => {
+                places <= 3
+            }
             _ => (cost <= CHEAP && repeats <= 4.0 || expands && repeats <= 8.0) && places <= 16,
         }
     }

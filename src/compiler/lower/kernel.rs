@@ -1,7 +1,8 @@
 //! A kernel as a function: its tasks, its tiles of rows and its scratch memory.
 
 use super::emitter::Emitter;
-use super::plan::{self, Plan};
+use super::nest::Share;
+use super::plan::{self, Plan, lane_fold};
 use super::product::Tiling;
 use super::sweep::Sweep;
 use crate::compiler::fuse::{Kernel, Nest, PARALLEL_WORK, Reach, Rows};
@@ -12,6 +13,8 @@ use crate::compiler::loop_ir::{Access, Binary, Kind, Storage, Type, Value};
 const TILE_BYTES: usize = 16 << 10;
 /// Enough tasks that a thread that is held up delays the others little, for each thread.
 const TASKS_PER_THREAD: usize = 8;
+/// The fewest rows that a chain takes in before it stores its results again.
+const CHAINED_ROWS: usize = 4;
 const ALIGNMENT: usize = 64;
 
 /// The parameters of a kernel's function.
@@ -87,12 +90,12 @@ impl Emitter<'_> {
         let shared = steps.rev().max_by_key(|&(_, steps)| steps.min(launch.tasks)).filter(|_| !is_ordered);
         let Some((position, steps)) = shared.filter(|&(_, steps)| steps.min(launch.tasks) > 1) else {
             launch.tasks = 1;
-            return self.nest(nest, &plan, None);
+            return self.nest(nest, &plan, Share::default());
         };
         let span = steps.div_ceil(launch.tasks);
         launch.tasks = steps.div_ceil(span);
         let window = self.window(self.b.parameter(TASK), span * plan.loops[position].step);
-        self.nest(nest, &plan, Some((position, window)));
+        self.nest(nest, &plan, Share { window: Some((position, window)), steps: None });
     }
 
     fn tiled_nests(&mut self, kernel: &Kernel, launch: &mut Launch) {
@@ -108,7 +111,9 @@ impl Emitter<'_> {
             launch.largest_tile = launch.largest_tile.max(bytes);
             locals.push((root, launch.scratch.take(self, bytes), bytes));
         }
-        let span = tiles.div_ceil(launch.tasks);
+        // One task does all of a block.
+        let whole = rows.iter().map(|rows| rows.block.div_ceil(size)).fold(1, usize::max);
+        let span = tiles.div_ceil(launch.tasks).next_multiple_of(whole);
         launch.tasks = tiles.div_ceil(span);
         let window = (launch.tasks > 1).then(|| self.window(self.b.parameter(TASK), span));
         self.for_each(Sweep::new(tiles, 1, window), |emitter, tile, _| {
@@ -128,14 +133,18 @@ impl Emitter<'_> {
                     launch.scratch.used = used;
                 } else {
                     let plan = emitter.plan(nest, (tiles > 1).then_some((rows, size)));
-                    let window = plan.span.map(|span| (0, emitter.window(tile, span)));
-                    emitter.nest(nest, &plan, window);
+                    let parts = rows.block.div_ceil(size) as i64;
+                    let block = emitter.with_constant(Binary::Shr, tile, parts.ilog2().into());
+                    let part = emitter.with_constant(Binary::And, tile, parts - 1);
+                    let window = plan.span.map(|span| (0, emitter.window(block, span)));
+                    let steps = (parts > 1).then(|| emitter.window(part, size));
+                    emitter.nest(nest, &plan, Share { window, steps });
                 }
             }
         });
     }
 
-    /// The rows of one tile: a power of two that stays in the cache, leaves each task a tile, and holds whole blocks.
+    /// The rows of one tile: a power of two that stays in the cache, and leaves each task a tile.
     fn tile_size(&self, kernel: &Kernel, rows: &[Rows], tasks: usize) -> usize {
         let (graph, count) = (self.graph, rows[0].count);
         let touched = kernel.stages().flat_map(|stage| stage.reads.iter().map(|read| read.node).chain([stage.root]));
@@ -147,7 +156,11 @@ impl Emitter<'_> {
             return count;
         }
         let most = (TILE_BYTES / bytes).min(count / tasks).max(1);
-        rows.iter().map(|rows| rows.block).fold(1 << most.ilog2(), usize::max)
+        let fewest = |(nest, rows): (&Nest, &Rows)| match lane_fold(graph, nest) {
+            Some(_) => rows.block,
+            None => rows.block.min(CHAINED_ROWS),
+        };
+        kernel.nests.iter().zip(rows).map(fewest).fold(1 << most.ilog2(), usize::max)
     }
 
     fn is_product(&self, nest: &Nest) -> bool {

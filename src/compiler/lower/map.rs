@@ -84,7 +84,7 @@ impl Emitter<'_> {
         self.lanes = (self.b.width() / if survey.is_wide { 64 } else { 32 }).min(length.next_power_of_two());
         // A loop over few values waits on its own results, unless other groups give the processor more to do.
         let groups = match survey.elements {
-            ..=40 if survey.has_loops => 4,
+            ..=40 if survey.has_loops => 3 + usize::from(self.b.width() == 512),
             ..=200 if survey.has_loops => 2,
             _ => 1,
         };

@@ -20,32 +20,38 @@ struct Point {
     mask: Mask,
 }
 
+/// The part of a nest that one task or tile runs.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Share {
+    /// A loop, and the positions of it.
+    pub window: Option<(usize, Window)>,
+    /// The steps of a block of a chain, which continue the results that the steps before have stored.
+    pub steps: Option<Window>,
+}
+
 impl Emitter<'_> {
-    /// `window` names a loop, and the part of it to run.
-    pub fn nest(&mut self, nest: &Nest, plan: &Plan, window: Option<(usize, Window)>) {
+    pub fn nest(&mut self, nest: &Nest, plan: &Plan, share: Share) {
         self.lanes = plan.lanes;
         let origin = Point { index: smallvec![self.indices.constant(0); nest.leader().extents.len()], mask: Mask::ONE };
-        self.loops(nest, plan, window, 0, &[origin]);
+        self.loops(nest, plan, share, 0, &[origin]);
     }
 
-    fn loops(&mut self, nest: &Nest, plan: &Plan, window: Option<(usize, Window)>, depth: usize, points: &[Point]) {
-        let Some(each) = plan.loops.get(depth) else { return self.body(nest, points) };
-        let own = window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
-        self.for_each(
-            Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window: own },
-            |emitter, first, count| {
-                let positions = emitter.positions(each.role, first, count);
-                let mut inner = Vec::new();
-                for point in points {
-                    for &(position, mask) in &positions {
-                        let mut index = point.index.clone();
-                        each.place(emitter.indices, &nest.leader().extents, position, &mut index);
-                        inner.push(Point { index, mask: mask.unwrap_or(point.mask) });
-                    }
+    fn loops(&mut self, nest: &Nest, plan: &Plan, share: Share, depth: usize, points: &[Point]) {
+        let Some(each) = plan.loops.get(depth) else { return self.body(nest, points, share.steps) };
+        let window = share.window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
+        let sweep = Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window };
+        self.for_each(sweep, |emitter, first, count| {
+            let positions = emitter.positions(each.role, first, count);
+            let mut inner = Vec::new();
+            for point in points {
+                for &(position, mask) in &positions {
+                    let mut index = point.index.clone();
+                    each.place(emitter.indices, &nest.leader().extents, position, &mut index);
+                    inner.push(Point { index, mask: mask.unwrap_or(point.mask) });
                 }
-                emitter.loops(nest, plan, window, depth + 1, &inner);
-            },
-        );
+            }
+            emitter.loops(nest, plan, share, depth + 1, &inner);
+        });
     }
 
     /// The position of each copy of the body in a step, with its lanes if it is a vector.
@@ -65,7 +71,7 @@ impl Emitter<'_> {
         (0..count).step_by(if role == Role::Vector { lanes } else { 1 }).map(position).collect()
     }
 
-    fn body(&mut self, nest: &Nest, points: &[Point]) {
+    fn body(&mut self, nest: &Nest, points: &[Point], steps: Option<Window>) {
         let leader = nest.leader();
         let Some(along) = leader.along else {
             return points.iter().for_each(|point| self.step_at(nest, point, &mut []));
@@ -80,8 +86,15 @@ impl Emitter<'_> {
 
         // There is a running result for each point, each vector of the virtual lanes, and each ordered stage.
         let identities: Vec<Value> = ordered.iter().map(|stage| self.identity(stage.root)).collect();
-        let initial = identities.repeat(points.len() * vectors);
-        let totals = self.sweep(Sweep::new(extent, step, None), initial, &mut |emitter, first, count, mut running| {
+        let mut initial = identities.repeat(points.len() * vectors);
+        if let Some(steps) = steps {
+            self.b.begin_if(steps.start);
+            let pairs = points.iter().flat_map(|point| ordered.iter().map(move |stage| (point, stage.root)));
+            let stored: Vec<Value> = pairs.map(|(point, root)| self.stored(root, point)).collect();
+            self.b.begin_else(&stored);
+            initial = self.b.end_if(&initial);
+        }
+        let totals = self.sweep(Sweep::new(extent, step, steps), initial, &mut |emitter, first, count, mut running| {
             let positions = emitter.positions(role, first, count);
             for (point, running) in points.iter().zip(running.chunks_mut(vectors * ordered.len())) {
                 for (&(position, mask), running) in positions.iter().zip(running.chunks_mut(ordered.len())) {
@@ -163,6 +176,13 @@ impl Emitter<'_> {
             self.b.end_if(&[]);
             self.forget();
         }
+    }
+
+    /// What a fold of several blocks has stored at a point.
+    fn stored(&mut self, root: Id, point: &Point) -> Value {
+        let node = &self.graph[root];
+        let position = self.indices.flatten(&point.index[..node.shape.len()], &node.shape);
+        self.load_at(self.addresses[&root], node.dtype, position, point.mask)
     }
 
     fn monoid(&self, id: Id) -> Monoid {

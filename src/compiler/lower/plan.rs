@@ -136,7 +136,7 @@ impl Planner<'_> {
         }
         self.plan.span = tile.map(|(rows, size)| {
             let inner = self.plan.loops[0].axes.iter().filter(|&&axis| axis >= rows.axes);
-            size / rows.block * inner.map(|&axis| leader.extents[axis]).product::<usize>()
+            size.div_ceil(rows.block) * inner.map(|&axis| leader.extents[axis]).product::<usize>()
         });
     }
 

@@ -55,3 +55,21 @@ fn kernels_are_timed_only_on_request() {
     assert_eq!(timed.kernel_times().len(), timed.kernels());
     assert_eq!(timed.peak_bytes() - timed.scratch_bytes(), 4 * (300 * 300 + 300));
 }
+
+#[test]
+fn the_readme_shows_what_its_example_prints() {
+    let program = trace(grad(|x: &Array| x.tanh().sum(..)))(&zeros([1000], F32));
+    let printed = format!("{program}\n{}", Stage::Kernels.show(&program).unwrap());
+    assert!(include_str!("../../../README.md").replace('\r', "").contains(&printed), "{printed}");
+}
+
+#[test]
+fn sums_over_rows_can_share_tiles_with_sums_along_them() {
+    for shape in [[300, 2000], [131, 4099], [1024, 513]] {
+        let f = |x: &Array| {
+            let centred = x - x.mean(Keep(-1));
+            (centred.square().sum(0), centred.greater(2.0).any(0))
+        };
+        assert!(compiled(f, normal(&shape)).largest_intermediate() < shape[0] * shape[1]);
+    }
+}

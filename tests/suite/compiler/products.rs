@@ -13,8 +13,16 @@ fn chains(x: &Array, y: &Array) -> Vec<f32> {
 
 #[test]
 fn every_tiling_gives_the_same_chains() {
-    let shapes =
-        [[2, 1100, 150], [13, 531, 283], [275, 530, 19], [7, 70, 1030], [65, 97, 67], [3, 300, 5], [40, 5, 33]];
+    let shapes = [
+        [2, 1100, 150],
+        [13, 531, 283],
+        [275, 530, 19],
+        [101, 300, 200],
+        [7, 70, 1030],
+        [65, 97, 67],
+        [3, 300, 5],
+        [40, 5, 33],
+    ];
     for [m, k, n] in shapes {
         let (x, y) = (normal(&[m, k]), normal(&[k, n]));
         let (expected, xt, yt) = (chains(&x, &y), x.t(), y.t());

@@ -23,6 +23,8 @@ use crate::compiler::loop_ir::{Binary, Comparison, Value};
 
 /// Added to the pitch of sums in scratch memory, so that their rows fall in different sets of the cache.
 const SKEW: usize = 16;
+/// The strips of a left operand that are packed together, so that whole cache lines are read once.
+const PACKED_STRIPS: usize = 8;
 
 /// The job at hand.
 struct Job<'j> {
@@ -65,7 +67,7 @@ impl Emitter<'_> {
         let mut room =
             |needed: bool, elements: usize| scratch.take(self, if needed { elements * dtype.size() } else { 0 });
         let panel = room(packing != Packing::None, depth * block[1]);
-        let left = room(tiling.packs_left, depth * tile[0].next_power_of_two());
+        let left = room(tiling.packs_left, depth * tile[0].next_power_of_two() * PACKED_STRIPS);
         let sums = room(!is_stored, (block[1] + SKEW) * if depth < k { block[0] } else { tile[0] });
 
         self.for_each(Sweep::new(tiling.job_count(), 1, window), |emitter, job, _| {
@@ -81,7 +83,7 @@ impl Emitter<'_> {
                 let job = Job { nest, tiling, root, dtype, batch: batch.clone(), columns, stretch, panel };
                 emitter.pack_right(&job);
                 emitter.for_each(Sweep::new(m, tile[0], Some(rows)), |emitter, first, count| {
-                    let left = tiling.packs_left.then(|| emitter.pack_left(&job, left, first, count));
+                    let left = tiling.packs_left.then(|| emitter.pack_left(&job, left, rows, first));
                     let zero = emitter.indices.constant(0);
                     let (sums, origin, pitch) = if is_stored {
                         let origin = emitter.indices.flatten(&job.index(first, zero), &emitter.graph[root].shape);

@@ -2,10 +2,10 @@
 
 use super::super::emitter::Emitter;
 use super::super::mask::Mask;
-use super::super::sweep::Sweep;
-use super::{Job, Packing, Strip, Tiling};
+use super::super::sweep::{Sweep, Window};
+use super::{Job, PACKED_STRIPS, Packing, Strip, Tiling};
 use crate::compiler::index::Expr;
-use crate::compiler::loop_ir::Value;
+use crate::compiler::loop_ir::{Binary, Comparison, Value};
 
 impl Emitter<'_> {
     /// The element of the left operand for a row of a strip.
@@ -27,19 +27,39 @@ impl Emitter<'_> {
         self.load_at(job.panel, job.dtype, at, mask)
     }
 
-    /// Copies the rows of a strip to `room`, and gives where they would start if the stretch were the whole contraction.
-    pub(super) fn pack_left(&mut self, job: &Job, room: Value, first: Expr, count: usize) -> Value {
-        let pitch = job.tiling.tile[0].next_power_of_two();
-        let packed = self.before(room, job.dtype, &[(job.stretch.start, pitch)]);
+    /// Where the packed rows of the strip at `first` would start if the stretch were the whole contraction. One strip
+    /// in every few copies its own rows and those of the next to `room`.
+    pub(super) fn pack_left(&mut self, job: &Job, room: Value, rows: Window, first: Expr) -> Value {
+        let Tiling { m, k, depth, tile: [height, _], .. } = *job.tiling;
+        let (pitch, start) = (height.next_power_of_two(), self.scalar(first));
+        let number = self.b.binary(Binary::Sub, start, rows.start);
+        let number = self.with_constant(Binary::Div, number, height as i64);
+        let slot = self.with_constant(Binary::And, number, PACKED_STRIPS as i64 - 1);
+        let room = self.before(room, job.dtype, &[(job.stretch.start, pitch)]);
+
+        let zero = self.b.index(0);
+        let is_first = self.b.compare(Comparison::Eq, slot, zero);
+        self.b.begin_if(is_first);
+        let end = self.add_constant(start, (PACKED_STRIPS * height) as i64);
+        let group = Window { start, end: self.b.binary(Binary::Min, end, rows.end) };
+        let number = self.with_constant(Binary::Div, start, height as i64);
+        let packed = self.before(room, job.dtype, &[(number, depth * pitch)]);
         self.lanes = pitch.min(self.b.width() / 8 / job.dtype.size());
-        self.for_each(Sweep::new(job.tiling.k, 1, Some(job.stretch)), |emitter, k, _| {
-            for (number, (row, mask)) in emitter.vectors(first, count).into_iter().enumerate() {
-                let value = emitter.operand(job, 0, row, k, mask);
-                let at = emitter.indices.sum([(k, pitch as i64)], (number * emitter.lanes) as i64);
-                emitter.store_whole(job, packed, at, value);
-            }
+        self.for_each(Sweep::new(k, 1, Some(job.stretch)), |emitter, k, _| {
+            emitter.for_each(Sweep::new(m, height, Some(group)), |emitter, first, count| {
+                let strip = emitter.indices.divide(first, height as i64).0;
+                for (number, (row, mask)) in emitter.vectors(first, count).into_iter().enumerate() {
+                    let value = emitter.operand(job, 0, row, k, mask);
+                    let multiples = [(strip, (depth * pitch) as i64), (k, pitch as i64)];
+                    let at = emitter.indices.sum(multiples, (number * emitter.lanes) as i64);
+                    emitter.store_whole(job, packed, at, value);
+                }
+            });
         });
-        packed
+        self.b.end_if(&[]);
+        self.forget();
+        let offset = self.with_constant(Binary::Mul, slot, (depth * pitch * job.dtype.size()) as i64);
+        self.b.binary(Binary::Add, room, offset)
     }
 
     pub(super) fn pack_right(&mut self, job: &Job) {

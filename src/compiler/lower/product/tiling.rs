@@ -89,7 +89,7 @@ impl Tiling {
         let (depth, columns) = match packing {
             Packing::None if k * n * size > panel_bytes => (STREAMED_DEPTH.min(k), STREAMED_SUM_BYTES / (m * size)),
             _ => {
-                let depth = share(k, k.div_ceil(DEPTH), 16).min(k);
+                let depth = share(k, k.div_ceil(if is_across { DEPTH / 2 } else { DEPTH }), 16).min(k);
                 (depth, (panel_bytes / (depth * size)).min(4096))
             }
         };
@@ -100,6 +100,10 @@ impl Tiling {
             let jobs = batch * cuts[0] * cuts[1];
             jobs < 8 * threads && !jobs.is_multiple_of(threads)
         };
+        // Jobs that are still tall are cut again, so that a thread that is held up delays the others less.
+        while threads > 1 && batch * cuts[0] * cuts[1] < 4 * threads && m >= 2 * BLOCK_ROWS * cuts[0] {
+            cuts[0] *= 2;
+        }
         while is_uneven(cuts) {
             // Each block of rows packs the right operand again, but keeps its results on the core that wants them next.
             let fewest_rows = if packing == Packing::None { tile[0] } else { BLOCK_ROWS / 2 };
