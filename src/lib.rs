@@ -97,6 +97,8 @@ pub mod prelude {
 /// The manual's code runs as doctests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
     #[doc = include_str!("../docs/ir.md")]
