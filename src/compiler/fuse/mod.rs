@@ -13,7 +13,7 @@ mod stage;
 
 pub(crate) use kernel::{Kernel, Nest, PARALLEL_WORK};
 pub(crate) use place::{HUGE, UNROLLED};
-pub(crate) use stage::{Rows, Stage};
+pub(crate) use stage::{PRODUCT_ROWS, Rows, Stage};
 
 use super::graph::{Graph, Id};
 use super::index::Indices;

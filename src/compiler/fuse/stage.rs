@@ -7,6 +7,8 @@ use crate::compiler::index::{Expr, Guard, Index, Indices, Read, Uses, Variable};
 
 /// What it costs to bring a vector to the core and take one away, in instructions.
 const TRAFFIC: usize = 2;
+/// The fewest rows in a tile of a product that is cut by rows.
+pub(crate) const PRODUCT_ROWS: usize = 64;
 
 /// A node to compute, seen as a loop over a space of points. Its expressions are in the axes of that space.
 pub(crate) struct Stage {
@@ -118,7 +120,7 @@ impl Stage {
         let (node, blocks) = (&graph[self.root], self.blocks(graph));
         let most = match (&node.op, blocks) {
             (Op::Scatter(..), _) => 0,
-            (Op::Dot, _) => node.shape.len() - 2,
+            (Op::Dot, _) => node.shape.len() - 2 + usize::from(self.is_tall_product()),
             (_, Some(fold)) => fold.axis,
             _ => self.along.unwrap_or_else(|| self.flat_axes(graph, indices)),
         };
@@ -151,6 +153,14 @@ impl Stage {
         let point = indices.axes(&self.extents);
         graph[read.node].size() == self.points()
             && indices.flatten(&read.index, &graph[read.node].shape) == indices.flatten(&point, &self.extents)
+    }
+
+    /// Whether a product is better cut by rows, at the cost of packing its right operand for each tile: when a
+    /// matrix is too large for the cache, and the product does little with each of its elements.
+    fn is_tall_product(&self) -> bool {
+        let [ref batch @ .., m, n, k] = self.extents[..] else { return false };
+        let is_even = m.is_multiple_of(PRODUCT_ROWS) || batch.iter().all(|&size| size == 1);
+        is_even && m >= 8 * PRODUCT_ROWS && k.min(n) <= 128 && m.saturating_mul(k.max(n)) >= 1 << 18
     }
 
     /// The number of leading axes that can be run as one loop without breaking up vectors along the last.

@@ -80,6 +80,7 @@ pub(crate) enum Op {
     Broadcast,
     /// A transpose, slice, flip or window: how to reach each axis of the operand.
     Strided(Box<[Stride]>),
+    /// The second operand is what surrounds the first: a scalar, or an array of the result's shape.
     Pad(Box<[Padding]>),
     Concatenate(usize),
     DynamicSlice,

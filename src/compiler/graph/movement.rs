@@ -1,7 +1,7 @@
 //! Movement ops, with the trivial ones dropped.
 
 use smallvec::{SmallVec, smallvec};
-use tracelift_ir::{DType, Padding, Shape, Span};
+use tracelift_ir::{DType, Padding, Scalar, Shape, Span};
 
 use super::build::Builder;
 use super::{Id, Op, Stride};
@@ -121,8 +121,27 @@ impl Builder {
         match self[update].size() {
             0 => x,
             size if size == self[x].size() => update,
-            _ => self.add(Op::Update, &[&[x, update], starts].concat(), self[x].dtype, &shape),
+            _ => self
+                .overlay(x, update, starts)
+                .unwrap_or_else(|| self.add(Op::Update, &[&[x, update], starts].concat(), self[x].dtype, &shape)),
         }
+    }
+
+    /// An update of most of an array, at a known place, as a choice for each element. That fuses like any other,
+    /// whereas an update in place must first store all that it reads of the old array.
+    fn overlay(&mut self, x: Id, update: Id, starts: &[Id]) -> Option<Id> {
+        let (dtype, shape) = (self[x].dtype, self[x].shape.clone());
+        if self[update].size() < self[x].size() - self[x].size() / 4 || self[x].op == Op::Undefined {
+            return None;
+        }
+        let margins = |axis: usize| {
+            let Scalar::Int(start) = self.as_scalar(starts[axis])? else { return None };
+            let slack = (shape[axis] - self[update].shape[axis]) as isize;
+            let low = start.clamp(0, slack as i128) as isize;
+            Some(Padding { low, high: slack - low, interior: 0 })
+        };
+        let padding: Vec<Padding> = (0..shape.len()).map(margins).collect::<Option<_>>()?;
+        Some(self.add(Op::Pad(padding.into()), &[update, x], dtype, &shape))
     }
 
     /// Any view of a repeated scalar is a repeated scalar.

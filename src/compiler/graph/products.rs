@@ -51,9 +51,7 @@ impl Builder {
         if self[kernel].size() == 0 || shape.contains(&0) {
             return self.zeros(dtype, shape);
         }
-        let (groups, images, outputs, places) = (shape[0], shape[1], shape[2], &shape[3..]);
-        let taps = Shape::from(&self[kernel].shape[2..]);
-        let (k, area) = (taps.iter().product::<usize>(), places.iter().product::<usize>());
+        let (places, taps) = (&shape[3..], Shape::from(&self[kernel].shape[2..]));
 
         let mut padding = vec![Padding::default(); 3];
         padding.extend(geometry.iter().map(|axis| axis.padding));
@@ -64,26 +62,46 @@ impl Builder {
         let zero = self.integer(dtype, 0);
         let x = self.pad(x, zero, &padding, &padded);
 
-        // The windows have the axes [group, image, channel, taps.., places..].
-        let spatial = geometry.iter().enumerate().map(|(i, axis)| Stride {
-            start: 0,
-            steps: smallvec![(3 + i, axis.dilation as isize), (3 + geometry.len() + i, axis.stride as isize)],
-        });
-        let windows = self.strided(x, (0..3).map(Stride::along).chain(spatial), &[&shape[..2], &taps, places].concat());
+        let Some(pitches) = flat_pitches(geometry, &padded[3..], places) else {
+            // The windows have the axes [group, image, channel, taps.., places..].
+            let spatial = geometry.iter().enumerate().map(|(i, axis)| Stride {
+                start: 0,
+                steps: smallvec![(3 + i, axis.dilation as isize), (3 + geometry.len() + i, axis.stride as isize)],
+            });
+            let windows =
+                self.strided(x, (0..3).map(Stride::along).chain(spatial), &[&shape[..2], &taps, places].concat());
+            let product = self.window_product(kernel, windows, places.iter().product());
+            return self.reshape(product, shape);
+        };
+        // Each image is one long row, and the windows that straddle its true rows are computed and dropped.
+        let length = 1 + places.iter().zip(&pitches).map(|(size, pitch)| (size - 1) * pitch).sum::<usize>();
+        let x = self.reshape(x, &[&padded[..3], &[padded[3..].iter().product()]].concat());
+        let flat = |steps| (0..3).map(Stride::along).chain([Stride { start: 0, steps }]);
+        let reach = geometry.iter().zip(&pitches).map(|(axis, pitch)| (axis.dilation * pitch) as isize);
+        let windows =
+            self.strided(x, flat((3..).zip(reach.chain([1])).collect()), &[&shape[..2], &taps, &[length]].concat());
+        let product = self.window_product(kernel, windows, length);
+        let product = self.reshape(product, &[&shape[..3], &[length]].concat());
+        self.strided(product, flat((3..).zip(pitches.iter().map(|&pitch| pitch as isize)).collect()), shape)
+    }
+
+    /// The elements of `[group, image, output, area]`, from windows with the elements of `[group, image, taps, area]`.
+    fn window_product(&mut self, kernel: Id, windows: Id, area: usize) -> Id {
+        let (groups, images, outputs) = (self[windows].shape[0], self[windows].shape[1], self[kernel].shape[1]);
+        let taps = Shape::from(&self[kernel].shape[2..]);
+        let k = taps.iter().product();
         let windows = self.reshape(windows, &[groups, images, k, area]);
-        let product = if area >= WIDE_IMAGE {
+        if area >= WIDE_IMAGE {
             let kernel = self.reshape(kernel, &[groups, 1, outputs, k]);
             let kernel = self.broadcast(kernel, &[groups, images, outputs, k]);
-            self.matrix_product(kernel, windows, &taps, false)
-        } else {
-            let kernel = self.reshape(kernel, &[groups, outputs, k]);
-            let windows = self.transpose(windows, &[0, 2, 1, 3]);
-            let windows = self.reshape(windows, &[groups, k, images * area]);
-            let product = self.matrix_product(kernel, windows, &taps, false);
-            let product = self.reshape(product, &[groups, outputs, images, area]);
-            self.transpose(product, &[0, 2, 1, 3])
-        };
-        self.reshape(product, shape)
+            return self.matrix_product(kernel, windows, &taps, false);
+        }
+        let kernel = self.reshape(kernel, &[groups, outputs, k]);
+        let windows = self.transpose(windows, &[0, 2, 1, 3]);
+        let windows = self.reshape(windows, &[groups, k, images * area]);
+        let product = self.matrix_product(kernel, windows, &taps, false);
+        let product = self.reshape(product, &[groups, outputs, images, area]);
+        self.transpose(product, &[0, 2, 1, 3])
     }
 
     /// `[batch.., m, k]` by `[batch.., k, n]`, where `k` is made of axes of the sizes `depth`. The result has the
@@ -164,6 +182,16 @@ impl Builder {
         let zero = self.integer(dtype, 0);
         self.broadcast(zero, shape)
     }
+}
+
+/// The distances along each axis of a padded image, if its windows are better taken as though it were one long row:
+/// when rows are no whole number of vectors, and few windows would be wasted.
+fn flat_pitches(geometry: &[ConvAxis], padded: &[usize], places: &[usize]) -> Option<Shape> {
+    let (&width, area) = (places.last()?, places.iter().product::<usize>());
+    let pitches: Shape = (1..=padded.len()).map(|next| padded[next..].iter().product()).collect();
+    let is_ragged = !width.is_multiple_of(16) && area > width && area >= WIDE_IMAGE;
+    let is_dense = geometry.iter().all(|axis| axis.stride == 1) && places[0] * pitches[0] <= area + area / 3;
+    (is_ragged && is_dense).then_some(pitches)
 }
 
 /// A chunk that is made of whole axes, or else divides the contraction, keeps the operands' addresses simple.

@@ -117,7 +117,7 @@ impl Indices {
                     source.push(element);
                     guards.extend([Guard { position, size: (size - 1) * step + 1 }, Guard { position: gap, size: 1 }]);
                 }
-                reads.push(Read::new(node.operands[1], Index::new()));
+                reads.push(Read::new(node.operands[1], index[..graph.operand(id, 1).shape.len()].into()));
                 reads.extend(self.guarded(node.operands[0], source, guards));
             }
             &Op::Concatenate(axis) => {

@@ -53,6 +53,12 @@ impl Emitter<'_> {
     }
 
     pub fn store_at(&mut self, start: Value, dtype: DType, position: Expr, value: Value, mask: Mask) {
+        if self.defer(start, dtype, position, value, mask).is_none() {
+            self.store_now(start, dtype, position, value, mask);
+        }
+    }
+
+    pub fn store_now(&mut self, start: Value, dtype: DType, position: Expr, value: Value, mask: Mask) {
         let is_scalar = mask.bits == 1 && self.b.ty(value).lanes == 1;
         let (access, lanes) = self.lanes_at(start, dtype, position, mask, is_scalar);
         let value = self.b.splat(value, lanes);

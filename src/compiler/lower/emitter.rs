@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tracelift_ir::{DType, Primitive, Scalar};
 
+use super::interleave::Interleaved;
 use super::mask::Mask;
 use crate::compiler::element;
 use crate::compiler::fuse::{Place, Schedule};
@@ -31,6 +32,8 @@ pub(super) struct Emitter<'a> {
     pub current: FxHashMap<Id, Value>,
     /// The rows of the transposed tiles, by array, corner, offsets of the columns and lanes.
     pub tiles: FxHashMap<(Value, Expr, Vec<i64>, u32), Vec<Value>>,
+    /// Strided stores that wait for their neighbours, while that is allowed.
+    pub deferred: Option<Vec<Interleaved>>,
     values: FxHashMap<(Id, Index, Mask), Value>,
     /// The builder shares no code that branches, as that of many functions does.
     applied: FxHashMap<(&'a Primitive, DType, SmallVec<[Value; 3]>), Value>,
@@ -38,7 +41,7 @@ pub(super) struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(graph: &'a Graph, schedule: &'a Schedule, indices: &'a mut Indices, b: Builder) -> Emitter<'a> {
-        let (counters, addresses, registers, current, tiles, values, applied) = Default::default();
+        let (counters, addresses, registers, current, tiles, deferred, values, applied) = Default::default();
         Emitter {
             graph,
             schedule,
@@ -50,6 +53,7 @@ impl<'a> Emitter<'a> {
             registers,
             current,
             tiles,
+            deferred,
             values,
             applied,
         }

@@ -3,9 +3,9 @@
 use super::emitter::Emitter;
 use super::nest::Share;
 use super::plan::{self, Plan, lane_fold};
-use super::product::Tiling;
+use super::product::{Split, Tiling};
 use super::sweep::Sweep;
-use crate::compiler::fuse::{Kernel, Nest, PARALLEL_WORK, Reach, Rows};
+use crate::compiler::fuse::{Kernel, Nest, PARALLEL_WORK, PRODUCT_ROWS, Reach, Rows};
 use crate::compiler::graph::{Id, Op};
 use crate::compiler::loop_ir::{Access, Binary, Kind, Storage, Type, Value};
 
@@ -70,7 +70,7 @@ impl Emitter<'_> {
         let threads = threads.min(launch.tasks);
         match &kernel.nests[..] {
             [nest] if self.is_product(nest) => {
-                let tiling = self.tiling(nest, threads);
+                let tiling = self.tiling(nest, Split::Among(threads));
                 let span = tiling.job_count().div_ceil(launch.tasks);
                 launch.tasks = tiling.job_count().div_ceil(span);
                 let window = (launch.tasks > 1).then(|| self.window(self.b.parameter(TASK), span));
@@ -127,8 +127,10 @@ impl Emitter<'_> {
                 emitter.b.fence();
                 emitter.forget();
                 if emitter.is_product(nest) {
-                    let (tiling, used) = (emitter.tiling(nest, 1), launch.scratch.used);
-                    let window = (tiles > 1).then(|| emitter.window(tile, tiling.job_count() / count * size));
+                    let by_rows = tiles > 1 && emitter.cut_height(nest, rows).is_some();
+                    let tiling = emitter.tiling(nest, if by_rows { Split::Rows(size) } else { Split::Among(1) });
+                    let jobs = if by_rows { tiling.job_count() / tiles } else { tiling.job_count() / count * size };
+                    let (window, used) = ((tiles > 1).then(|| emitter.window(tile, jobs)), launch.scratch.used);
                     emitter.product(nest, &tiling, window, &mut launch.scratch);
                     launch.scratch.used = used;
                 } else {
@@ -155,20 +157,30 @@ impl Emitter<'_> {
         if tasks == 1 && bytes.saturating_mul(count) <= 2 * TILE_BYTES {
             return count;
         }
-        let most = (TILE_BYTES / bytes).min(count / tasks).max(1);
-        let fewest = |(nest, rows): (&Nest, &Rows)| match lane_fold(graph, nest) {
+        let nests = || kernel.nests.iter().zip(rows.iter().copied());
+        // A tile stays within one matrix of a batch.
+        let heights = nests().filter_map(|(nest, rows)| self.cut_height(nest, rows)).filter(|&height| height < count);
+        let most = heights.fold(count / tasks, |most, height| most.min(1 << height.trailing_zeros()));
+        let fewest = |(nest, rows): (&Nest, Rows)| match lane_fold(graph, nest) {
             Some(_) => rows.block,
+            None if self.cut_height(nest, rows).is_some() => PRODUCT_ROWS,
             None => rows.block.min(CHAINED_ROWS),
         };
-        kernel.nests.iter().zip(rows).map(fewest).fold(1 << most.ilog2(), usize::max)
+        nests().map(fewest).fold(1 << most.min(TILE_BYTES / bytes).max(1).ilog2(), usize::max)
+    }
+
+    /// The rows of each matrix, if a nest is a product and `rows` cut through its matrices.
+    fn cut_height(&self, nest: &Nest, rows: Rows) -> Option<usize> {
+        let extents = &nest.leader().extents;
+        (self.is_product(nest) && rows.axes == extents.len() - 2).then(|| extents[rows.axes - 1])
     }
 
     fn is_product(&self, nest: &Nest) -> bool {
         self.graph[nest.leader().root].op == Op::Dot
     }
 
-    fn tiling(&mut self, nest: &Nest, threads: usize) -> Tiling {
-        Tiling::new(self.graph, self.schedule, self.indices, nest.leader(), self.b.width(), threads)
+    fn tiling(&mut self, nest: &Nest, split: Split) -> Tiling {
+        Tiling::new(self.graph, self.schedule, self.indices, nest.leader(), self.b.width(), split)
     }
 
     fn plan(&mut self, nest: &Nest, tile: Option<(Rows, usize)>) -> Plan {

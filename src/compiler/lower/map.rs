@@ -104,13 +104,15 @@ impl Emitter<'_> {
             let mut lanes = Lanes { emitter, counter, groups };
             lanes.region(body.region);
             lanes.each(|emitter, group| {
-                for (&row, &result) in body.results.iter().zip(&call.results) {
-                    for mut index in emitter.every_index(&graph[row].shape) {
-                        let value = emitter.value(row, &index, group.mask);
-                        index.insert(0, group.rows);
-                        emitter.store(result, &index, value, group.mask);
+                emitter.interleaving(|emitter| {
+                    for (&row, &result) in body.results.iter().zip(&call.results) {
+                        for mut index in emitter.every_index(&graph[row].shape) {
+                            let value = emitter.value(row, &index, group.mask);
+                            index.insert(0, group.rows);
+                            emitter.store(result, &index, value, group.mask);
+                        }
                     }
-                }
+                });
             });
         });
         launch

@@ -7,6 +7,7 @@
 mod access;
 mod emitter;
 mod entry;
+mod interleave;
 mod kernel;
 mod map;
 mod mask;

@@ -74,7 +74,7 @@ impl Emitter<'_> {
     fn body(&mut self, nest: &Nest, points: &[Point], steps: Option<Window>) {
         let leader = nest.leader();
         let Some(along) = leader.along else {
-            return points.iter().for_each(|point| self.step_at(nest, point, &mut []));
+            return self.interleaving(|emitter| points.iter().for_each(|point| emitter.step_at(nest, point, &mut [])));
         };
         let ordered: Vec<&Stage> = nest.stages.iter().filter(|stage| stage.along.is_some()).collect();
         let extent = match leader.blocks(self.graph) {
@@ -105,14 +105,16 @@ impl Emitter<'_> {
             }
             running
         });
-        for (point, totals) in points.iter().zip(totals.chunks(vectors * ordered.len())) {
-            for (position, stage) in ordered.iter().enumerate() {
-                let Op::Fold(fold) = self.graph[stage.root].op else { continue };
-                let parts: Vec<Value> = totals[position..].iter().copied().step_by(ordered.len()).collect();
-                let total = if fold.lanes > 1 { self.join_lanes(stage.root, parts) } else { parts[0] };
-                self.write(stage, &point.index, total, point.mask);
+        self.interleaving(|emitter| {
+            for (point, totals) in points.iter().zip(totals.chunks(vectors * ordered.len())) {
+                for (position, stage) in ordered.iter().enumerate() {
+                    let Op::Fold(fold) = emitter.graph[stage.root].op else { continue };
+                    let parts: Vec<Value> = totals[position..].iter().copied().step_by(ordered.len()).collect();
+                    let total = if fold.lanes > 1 { emitter.join_lanes(stage.root, parts) } else { parts[0] };
+                    emitter.write(stage, &point.index, total, point.mask);
+                }
             }
-        }
+        });
     }
 
     /// Runs every stage at a point. Those with an ordered axis add to `running`.

@@ -226,6 +226,9 @@ impl Planner<'_> {
                 // Lanes of a scatter must not meet.
                 _ if is_scatter && touch.is_store => return None,
                 Spread::Uniform => 0,
+                Spread::Fixed(offsets) if touch.is_store && (2..=UNROLLED as i64).contains(&offsets[1]) => {
+                    3 * (offsets[1] as usize - 1)
+                }
                 _ if touch.is_store => 2 * lanes,
                 Spread::Fixed(offsets) => match offsets[0].abs_diff(offsets[lanes - 1]) as usize / lanes + 1 {
                     vectors @ ..=NEAR_VECTORS => 3 * vectors,

@@ -2,7 +2,7 @@ use tracelift::prelude::*;
 use tracelift::{Stage, nn};
 
 use super::{compiled, normal};
-use crate::support::snapshot;
+use crate::support::{assert_same, snapshot};
 
 fn kernels(f: impl Fn(&Array) -> Array + Send + Sync, shape: &[usize]) -> String {
     Stage::Kernels.show(&trace(f)(&zeros(shape, F32))).unwrap()
@@ -71,5 +71,30 @@ fn sums_over_rows_can_share_tiles_with_sums_along_them() {
             (centred.square().sum(0), centred.greater(2.0).any(0))
         };
         assert!(compiled(f, normal(&shape)).largest_intermediate() < shape[0] * shape[1]);
+    }
+}
+
+#[test]
+fn long_attention_runs_a_block_of_rows_at_a_time() {
+    for shape in [[1, 1001, 24], [3, 704, 40]] {
+        let report = compiled(|x: &Array| nn::attention(x, x, x), normal(&shape));
+        assert_eq!(report.kernels(), 1);
+        assert!(report.largest_intermediate() <= 64 * shape[1] * 4);
+    }
+}
+
+#[test]
+fn an_update_of_the_interior_is_one_pass() {
+    let relax = |u: &Array| u.update(s![1..-1, 1..-1]).set(u.at(s![2.., 1..-1]) + u.at(s![1..-1, ..-2]));
+    let report = compiled(relax, normal(&[100, 130]));
+    assert_eq!((report.kernels(), report.scratch_bytes()), (1, 0));
+}
+
+#[test]
+fn a_short_last_axis_is_stored_in_whole_vectors() {
+    for (parts, length) in [(2, 1001), (3, 37), (4, 258)] {
+        let f = |x: &Array| stack((0..parts).map(|part| x.exp() + part), -1);
+        let (x, stacked) = (normal(&[length]), jit(f)(&normal(&[length])));
+        (0..parts).for_each(|part| assert_same(&stacked.at(s![.., part]), &(x.exp() + part)));
     }
 }

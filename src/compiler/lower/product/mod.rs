@@ -8,7 +8,7 @@ mod pack;
 mod tiling;
 
 use tiling::Packing;
-pub(super) use tiling::Tiling;
+pub(super) use tiling::{Split, Tiling};
 use tracelift_ir::DType;
 
 use super::emitter::Emitter;
@@ -72,7 +72,7 @@ impl Emitter<'_> {
 
         self.for_each(Sweep::new(tiling.job_count(), 1, window), |emitter, job, _| {
             let mut batch = emitter.indices.unflatten(job, &tiling.jobs);
-            let [rows, columns] = block.map(|span| {
+            let [columns, rows] = [block[1], block[0]].map(|span| {
                 let number = emitter.scalar(batch.pop().expect("jobs have rows and columns"));
                 emitter.window(number, span)
             });

@@ -28,6 +28,15 @@ pub(crate) enum Packing {
     Columns(usize),
 }
 
+/// What decides a product's jobs.
+#[derive(Clone, Copy)]
+pub(crate) enum Split {
+    /// They should divide evenly among this many threads.
+    Among(usize),
+    /// Each has this many rows, a power of two.
+    Rows(usize),
+}
+
 pub(crate) struct Tiling {
     pub m: usize,
     pub n: usize,
@@ -42,7 +51,7 @@ pub(crate) struct Tiling {
     pub packing: Packing,
     /// Whether the rows of the left operand are copied for each tile, since they lie across its memory.
     pub packs_left: bool,
-    /// The jobs along each batch axis, along the columns, and along the rows.
+    /// The jobs along each batch axis, along the rows, and along the columns.
     pub jobs: Vec<usize>,
 }
 
@@ -53,13 +62,13 @@ impl Tiling {
         indices: &mut Indices,
         stage: &Stage,
         width: usize,
-        threads: usize,
+        split: Split,
     ) -> Tiling {
         let (node, rank) = (&graph[stage.root], stage.extents.len() - 3);
         let [m, n, k] = [0, 1, 2].map(|axis| stage.extents[rank + axis]);
         let size = node.dtype.size();
         let lanes = (width / 8 / size).min(n.next_power_of_two());
-        let tile = register_tile(m, n.div_ceil(lanes), width);
+        let tile = register_tile(if let Split::Rows(rows) = split { rows } else { m }, n.div_ceil(lanes), width, split);
         let tile = [tile[0], tile[1] * lanes];
 
         let point = indices.axes(&stage.extents);
@@ -94,25 +103,15 @@ impl Tiling {
             }
         };
         let waits = depth < k && schedule.reach(stage.root) == Reach::Registers;
-        let mut cuts = [if waits { m.div_ceil(BLOCK_ROWS) } else { 1 }, n.div_ceil(columns.max(tile[1]))];
-        let batch: usize = stage.extents[..rank].iter().product();
-        let is_uneven = |cuts: [usize; 2]| {
-            let jobs = batch * cuts[0] * cuts[1];
-            jobs < 8 * threads && !jobs.is_multiple_of(threads)
+        let cuts = [if waits { m.div_ceil(BLOCK_ROWS) } else { 1 }, n.div_ceil(columns.max(tile[1]))];
+        let block = match split {
+            Split::Rows(rows) => [rows, share(n, cuts[1], tile[1])],
+            Split::Among(threads) => {
+                let cuts = cut_for(threads, cuts, &stage.extents, tile, packing);
+                [share(m, cuts[0], tile[0]), share(n, cuts[1], tile[1])]
+            }
         };
-        // Jobs that are still tall are cut again, so that a thread that is held up delays the others less.
-        while threads > 1 && batch * cuts[0] * cuts[1] < 4 * threads && m >= 2 * BLOCK_ROWS * cuts[0] {
-            cuts[0] *= 2;
-        }
-        while is_uneven(cuts) {
-            // Each block of rows packs the right operand again, but keeps its results on the core that wants them next.
-            let fewest_rows = if packing == Packing::None { tile[0] } else { BLOCK_ROWS / 2 };
-            let has_room = [m >= fewest_rows * (cuts[0] + 1), n > tile[1] * cuts[1], m > tile[0] * cuts[0]];
-            let Some(choice) = has_room.iter().position(|&has_room| has_room) else { break };
-            cuts[choice % 2] += 1;
-        }
-        let block = [share(m, cuts[0], tile[0]), share(n, cuts[1], tile[1])];
-        let jobs = [&stage.extents[..rank], &[n.div_ceil(block[1]), m.div_ceil(block[0])]].concat();
+        let jobs = [&stage.extents[..rank], &[m.div_ceil(block[0]), n.div_ceil(block[1])]].concat();
         let packs_left = is_across && block[1] >= 3 * tile[1] && k >= 64;
         Tiling { m, n, k, lanes, tile, block, depth, packing, packs_left, jobs }
     }
@@ -122,13 +121,31 @@ impl Tiling {
     }
 }
 
+/// More cuts of the rows and the columns than the caches need, so that every thread has its share of jobs.
+fn cut_for(threads: usize, mut cuts: [usize; 2], extents: &[usize], tile: [usize; 2], packing: Packing) -> [usize; 2] {
+    let &[ref batch @ .., m, n, _] = extents else { unreachable!("a product has three axes") };
+    let jobs = |cuts: [usize; 2]| batch.iter().product::<usize>() * cuts[0] * cuts[1];
+    // Jobs that are still tall are cut again, so that a thread that is held up delays the others less.
+    while threads > 1 && jobs(cuts) < 4 * threads && m >= 2 * BLOCK_ROWS * cuts[0] {
+        cuts[0] *= 2;
+    }
+    while jobs(cuts) < 8 * threads && !jobs(cuts).is_multiple_of(threads) {
+        // Each block of rows packs the right operand again, but keeps its results on the core that wants them next.
+        let fewest_rows = if packing == Packing::None { tile[0] } else { BLOCK_ROWS / 2 };
+        let has_room = [m >= fewest_rows * (cuts[0] + 1), n > tile[1] * cuts[1], m > tile[0] * cuts[0]];
+        let Some(choice) = has_room.iter().position(|&has_room| has_room) else { break };
+        cuts[choice % 2] += 1;
+    }
+    cuts
+}
+
 /// The size of one of `parts` even parts, in whole units.
 fn share(total: usize, parts: usize, unit: usize) -> usize {
     total.div_ceil(parts).next_multiple_of(unit)
 }
 
 /// The rows and vectors of the tile that fits in registers and covers the result in the fewest cycles.
-fn register_tile(m: usize, vectors: usize, width: usize) -> [usize; 2] {
+fn register_tile(m: usize, vectors: usize, width: usize, split: Split) -> [usize; 2] {
     let registers = match width {
         512 => 32,
         256 => 16,
@@ -145,7 +162,8 @@ fn register_tile(m: usize, vectors: usize, width: usize) -> [usize; 2] {
     };
     let tiles = (1..=m.min(12)).flat_map(|rows| (1..=vectors.min(8)).map(move |across| [rows, across]));
     let fits = |&[rows, across]: &[usize; 2]| rows * across + if rows == 1 { 2 } else { across + 1 } <= registers;
-    tiles.filter(fits).min_by(|a, b| total(a).total_cmp(&total(b))).expect("one vector fits")
+    let divides = |&[rows, _]: &[usize; 2]| matches!(split, Split::Among(_)) || m.is_multiple_of(rows);
+    tiles.filter(fits).filter(divides).min_by(|a, b| total(a).total_cmp(&total(b))).expect("one vector fits")
 }
 
 /// The position in memory of an element, if only views lie between.
