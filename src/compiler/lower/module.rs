@@ -94,7 +94,9 @@ impl Module {
             bytes if bytes.as_ptr().addr().is_multiple_of(ELEMENT_ALIGNMENT) => Arc::new(Constant(literal.clone())),
             bytes => Arc::new(Aligned(bytemuck::pod_collect_to_vec(bytes), bytes.len())),
         });
-        (**bytes).as_ref().as_ptr().expose_provenance()
+        let bytes = (**bytes).as_ref();
+        assert_eq!(bytes.len(), literal.ty().bytes(), "a constant's bytes do not fit its type");
+        bytes.as_ptr().expose_provenance()
     }
 
     /// The entry, and then the kernels' functions.
