@@ -77,10 +77,14 @@ fn digamma(x: Term) -> Term {
 fn digamma_without_reflection(x: Term) -> Term {
     let (whole, is_large) = (x.floor(), x.ge(ASYMPTOTIC));
     let (fraction, root) = (x - whole, DoubleWord::constant(&DIGAMMA_ROOT, x));
-    let near_root = ((fraction - (root.high - 1.0)) - root.low) * DIGAMMA.at(fraction - 0.5) / (1.0 + fraction);
+    // The first step up cancels more than half of this quotient, so what it lacks is kept.
+    let (slope, denominator) = (DIGAMMA.at(fraction - 0.5), 1.0 + fraction);
+    let numerator = DoubleWord::product(fraction - (root.high - 1.0), slope);
+    let near_root = numerator.high / denominator;
+    let remainder = (-near_root).mul_add(denominator, numerator.high) + (-root.low).mul_add(slope, numerator.low);
     let steps = is_large.select(0.0, whole - 1.0);
     let [_, sum, error] = repeat(
-        [steps, near_root, x.like(0.0)],
+        [steps, near_root, remainder / denominator],
         |[steps, ..]| steps.ne(0.0) & steps.is_finite(),
         |[steps, sum, error]| {
             let direction = x.like(1.0).with_sign_of(steps);
@@ -117,10 +121,13 @@ fn zeta<'a>(order: u32, x: Term<'a>) -> Term<'a> {
     let rising = |k: f64| (1..k as u32).map(f64::from).map(|j| (n + j) / (j + 1.0)).product();
     let factor = reciprocal.mul_add(0.5, bernoulli_series(reciprocal * reciprocal, rising)) + 1.0 / n;
     let Exponential { exponent, excess } = term(x.like(ASYMPTOTIC), n);
-    let [sum, _] = repeat(
-        [scale(factor.mul_add(excess, factor), exponent), x.like(ASYMPTOTIC - 1.0)],
-        |[_, k]| k.ge(0.0),
-        |[sum, k]| [sum + term(k, n + 1.0).value(), k - 1.0],
+    let [sum, error, _] = repeat(
+        [scale(factor.mul_add(excess, factor), exponent), x.like(0.0), x.like(ASYMPTOTIC - 1.0)],
+        |[.., k]| k.ge(0.0),
+        |[sum, error, k]| {
+            let sum = DoubleWord::sum(sum, term(k, n + 1.0).value());
+            [sum.high, sum.high.is_finite().select(error + sum.low, error), k - 1.0]
+        },
     );
-    x.eq(f64::INFINITY).select(0.0, sum)
+    x.eq(f64::INFINITY).select(0.0, sum + error)
 }

@@ -2,6 +2,7 @@
 
 use std::f64::consts;
 
+use bytemuck::{cast_slice, pod_collect_to_vec};
 use tracelift_ir::{Binary, DType, Literal, Primitive, Scalar, Type, Unary};
 
 use super::{Kernel, compiled, edge_operands, oracle, random_bits, same, vector};
@@ -161,24 +162,28 @@ fn doubles_agree_with_the_oracle_on_the_whole_range() {
 /// The error peaks just after the first step of the reduction, at `ln(2)/4`.
 #[test]
 fn tanh_keeps_the_promise_on_every_single_where_it_is_worst() {
-    let error = worst_single(Unary::Tanh, f64::tanh, 0.17f32.to_bits()..0.19f32.to_bits());
-    assert!(error <= 2.0, "{error}");
+    let error = worst_single(Unary::Tanh, 0.17f32.to_bits()..0.19f32.to_bits());
+    assert!((1.0..=2.0).contains(&error), "{error}");
 }
 
-/// The largest error on the `f32`s that have these bits, against a function of `f64`.
-fn worst_single(function: Unary, exact: fn(f64) -> f64, bits: std::ops::Range<u32>) -> f64 {
-    const BATCH: u32 = 1 << 14;
-    let kernel = Kernel::all(&Primitive::Unary(function), &[DType::F32]).pop().unwrap();
+/// The largest error on the `f32`s that have these bits, against our own function of `f64`, which is quick enough.
+fn worst_single(function: Unary, bits: std::ops::Range<u32>) -> f64 {
+    const BATCH: u32 = 1 << 12;
+    let [single, double] =
+        [DType::F32, DType::F64].map(|dtype| Kernel::all(&Primitive::Unary(function), &[dtype]).pop().unwrap());
+    let run = |kernel: &Kernel, bytes: &[u8]| {
+        kernel.run(&[Literal::from_bytes(Type::new(kernel.result, &[BATCH as usize]), bytes)])
+    };
     let batch = |first: u32| {
-        let arguments: Vec<_> = (first..first + BATCH).map(f32::from_bits).collect();
-        let ty = Type::new(DType::F32, &[arguments.len()]);
-        let results = kernel.run(&[Literal::from_bytes(ty, bytemuck::cast_slice(&arguments))]);
-        let error = |(x, got): (f32, f32)| match exact(x.into()) {
-            exact if got == exact as f32 && !got.is_finite() || got.is_nan() && exact.is_nan() => 0.0,
-            exact => (f64::from(got) - exact).abs() / last_place(DType::F32, exact),
+        let narrow: Vec<_> = (first..first + BATCH).map(f32::from_bits).collect();
+        let wide: Vec<_> = narrow.iter().copied().map(f64::from).collect();
+        let got: Vec<f32> = pod_collect_to_vec(run(&single, cast_slice(&narrow)).bytes());
+        let exact: Vec<f64> = pod_collect_to_vec(run(&double, cast_slice(&wide)).bytes());
+        let error = |(got, exact): (f32, f64)| match got == exact as f32 {
+            true => 0.0,
+            false => (f64::from(got) - exact).abs() / last_place(DType::F32, exact),
         };
-        let results = bytemuck::pod_collect_to_vec(results.bytes());
-        arguments.into_iter().zip(results).map(error).max_by(f64::total_cmp).unwrap()
+        got.into_iter().zip(exact).map(error).max_by(f64::total_cmp).unwrap()
     };
     bits.step_by(BATCH as usize).map(batch).max_by(f64::total_cmp).unwrap()
 }
@@ -187,12 +192,10 @@ fn worst_single(function: Unary, exact: fn(f64) -> f64, bits: std::ops::Range<u3
 #[ignore = "a measurement that takes minutes"]
 fn measure_every_single() {
     use Unary::*;
-    let functions: [(_, fn(f64) -> f64); _] =
-        [(Tanh, f64::tanh), (Exp, f64::exp), (Log, f64::ln), (Erf, libm::erf), (Sin, f64::sin), (Cos, f64::cos)];
-    for (function, exact) in functions {
+    for function in [Tanh, Exp, Log, Erf, Sin, Cos] {
         // The others are odd or even by construction, or have no negative arguments.
         let signs: &[u32] = if function == Exp { &[0, 1 << 31] } else { &[0] };
-        let errors = signs.iter().map(|&sign| worst_single(function, exact, sign..sign + f32::INFINITY.to_bits()));
+        let errors = signs.iter().map(|&sign| worst_single(function, sign..sign + f32::INFINITY.to_bits()));
         println!("| {function:?} | {:.3} |", errors.max_by(f64::total_cmp).unwrap());
     }
 }
