@@ -29,11 +29,11 @@ impl Builder {
         if commutes && (self.as_constant(x).is_some(), x) > (self.as_constant(y).is_some(), y) {
             (x, y) = (y, x);
         }
-        let simpler = match self.as_constant(y) {
+        let simpler = self.without_negation(op, x, y).or_else(|| match self.as_constant(y) {
             Some(bits) => self.simplify_with_constant(op, x, bits),
             None if x == y => self.simplify_with_itself(op, x),
             None => None,
-        };
+        });
         simpler.unwrap_or_else(|| self.share(Op::Binary(op, x, y), ty))
     }
 
@@ -212,6 +212,31 @@ impl Builder {
         Some(self.lanes(ty.kind, &bits))
     }
 
+    /// Moves a negation out of a product, or into the constant or the sum that it meets. Derivatives are full of them.
+    fn without_negation(&mut self, op: Binary, x: Value, y: Value) -> Option<Value> {
+        use Binary::*;
+        // One that has left a loop costs nothing where it is.
+        let depth = self.depth_of(x).max(self.depth_of(y));
+        let [negated_x, negated_y] = [x, y].map(|value| match *self.op(value) {
+            Op::Unary(Unary::Neg, negated) if self.depth_of(value) == depth => Some(negated),
+            _ => None,
+        });
+        Some(match (op, negated_x, negated_y) {
+            (Add, _, Some(y)) => self.binary(Sub, x, y),
+            (Add, Some(x), _) => self.binary(Sub, y, x),
+            (Sub, _, Some(y)) => self.binary(Add, x, y),
+            (Mul | Div, Some(x), _) if negated_y.is_some() || self.as_constant(y).is_some() => {
+                let y = self.unary(Unary::Neg, y);
+                self.binary(op, x, y)
+            }
+            (Mul | Div, Some(_), _) | (Mul | Div, _, Some(_)) => {
+                let product = self.binary(op, negated_x.unwrap_or(x), negated_y.unwrap_or(y));
+                self.unary(Unary::Neg, product)
+            }
+            _ => return None,
+        })
+    }
+
     fn simplify_with_constant(&mut self, op: Binary, x: Value, bits: u64) -> Option<Value> {
         use Binary::*;
         let ty = self.ty(x);
@@ -224,6 +249,8 @@ impl Builder {
                 let y = fold::float(ty.kind, bits);
                 match op {
                     Mul | Div if y == 1.0 => return Some(x),
+                    Mul if y == -1.0 => return Some(self.unary(Unary::Neg, x)),
+                    Mul if y == 2.0 => return Some(self.binary(Add, x, x)),
                     Add | Sub if y == 0.0 && y.is_sign_negative() == (op == Add) => return Some(x),
                     Div => (Mul, x, fold::exact_reciprocal(ty.kind, bits)?),
                     _ => return None,

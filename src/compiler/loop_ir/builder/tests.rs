@@ -1,5 +1,7 @@
 use super::{Builder, INDEX};
-use crate::compiler::loop_ir::{Access, Binary, Comparison, Function, Kind, Op, Statement, Storage, Type, Value};
+use crate::compiler::loop_ir::{
+    Access, Binary, Comparison, Function, Kind, Op, Statement, Storage, Type, Unary, Value,
+};
 
 const FLOATS: Type = Type { kind: Kind::F32, lanes: 4 };
 
@@ -100,4 +102,20 @@ fn a_result_of_one_lane_is_splatted_in_its_own_block() {
     let Function { body, values, .. } = b.finish();
     let Statement::If { then, merges, .. } = &body[0] else { panic!("{body:?}") };
     assert_eq!((&then[1], &values[merges[0].then.0 as usize].0), (&Statement::Let(merges[0].then), &Op::Splat(scalar)));
+}
+
+#[test]
+fn a_negation_sinks_through_products_into_a_sum() {
+    let mut b = Builder::new(128, 3);
+    let [x, y, z] = [0, 1, 2].map(|position| b.load(at(b.parameter(position)), FLOATS));
+    let negated = b.unary(Unary::Neg, x);
+    let [found, plain] = [negated, x].map(|x| {
+        let product = b.binary(Binary::Mul, y, x);
+        b.binary(Binary::Div, product, z)
+    });
+    assert_eq!(b.binary(Binary::Add, found, z), b.binary(Binary::Sub, z, plain));
+    assert_eq!(b.binary(Binary::Sub, z, found), b.binary(Binary::Add, z, plain));
+    // `-x - z` is +0 where `-(x + z)` is -0.
+    let difference = b.binary(Binary::Sub, negated, z);
+    assert_eq!(*b.op(difference), Op::Binary(Binary::Sub, negated, z));
 }
