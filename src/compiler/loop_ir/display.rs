@@ -108,7 +108,7 @@ impl Function {
             Op::Shuffle(.., pattern) => return format!("shuffle {}, {pattern:?}", operands.join(", ")),
             Op::Load(access) => return format!("load {}", self.access(access)),
             Op::Call(..) => return format!("call {}({})", operands[0], operands[1..].join(", ")),
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => {
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => {
                 return self.operand(value);
             }
         };
@@ -120,7 +120,6 @@ impl Function {
         match self.op(value) {
             Op::Constant(bits) => lane(kind, *bits),
             Op::Lanes(lanes) => format!("[{}]", join(lanes, |&bits| lane(kind, bits))),
-            Op::Slot(bytes) => format!("slot{}<{bytes}>", value.0),
             Op::Function(index) => format!("f{index}"),
             _ => value.to_string(),
         }

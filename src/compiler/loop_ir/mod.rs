@@ -137,8 +137,6 @@ pub(crate) enum Op {
     Constant(u64),
     /// The bits of each lane.
     Lanes(Box<[u64]>),
-    /// The address of this many bytes in the function's frame, aligned to 16. Each such value has its own.
-    Slot(u32),
     /// The address of a function of the module, which has the platform's C calling convention.
     Function(usize),
     Unary(Unary, Value),
@@ -188,7 +186,7 @@ pub(crate) type Block = Vec<Statement>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Statement {
-    /// Computes a value. Constants, lanes, slots and function addresses have no statement: they are known everywhere.
+    /// Computes a value. Constants, lanes and function addresses have no statement: they are known everywhere.
     Let(Value),
     /// Writes the lanes of a value, in ascending order where positions repeat.
     Store(Access, Value),

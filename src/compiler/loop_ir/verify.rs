@@ -120,7 +120,7 @@ impl Verifier<'_> {
         let all =
             |values: &[Value], ty| values.iter().try_fold(true, |all, &x| Checked::Ok(all & (self.read(x)? == ty)));
         Ok(match *op {
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => false,
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => false,
             Op::Unary(op, x) => all(&[x], ty)? && kind.is_float() != (op == Unary::Not),
             Op::Binary(op, x, y) => {
                 use Binary::*;
@@ -192,7 +192,6 @@ impl Verifier<'_> {
         let valid = match op {
             Op::Constant(bits) => *bits <= ty.kind.ones(),
             Op::Lanes(lanes) => lanes.len() == ty.lanes && lanes.iter().all(|&bits| bits <= ty.kind.ones()),
-            Op::Slot(_) => ty == INDEX,
             Op::Function(index) => ty == INDEX && *index < self.functions,
             _ => {
                 let in_scope = self.states[value.0 as usize] == State::InScope;

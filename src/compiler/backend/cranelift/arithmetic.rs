@@ -12,7 +12,7 @@ impl Lowering<'_> {
         let function = self.function;
         let ty = function.ty(value);
         match *function.op(value) {
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => self.get(value),
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => self.get(value),
             Op::Unary(op, x) => self.unary(op, x),
             Op::Binary(op, x, y) => self.binary(op, x, y),
             Op::MulAdd(x, y, z) => {

@@ -8,7 +8,6 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::{self, AbiParam, BlockArg, InstBuilder, types};
 use cranelift_codegen::isa::TargetIsa;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::compiler::loop_ir::{Block, Carry, Function, Kind, Merge, Op, Statement, Type, Value};
@@ -18,7 +17,6 @@ pub(super) struct Lowering<'a> {
     pub isa: &'a dyn TargetIsa,
     pub cursor: FuncCursor<'a>,
     values: Vec<Option<ir::Value>>,
-    slots: FxHashMap<Value, ir::StackSlot>,
     /// Where the false lanes of masked accesses are sent.
     sink: Option<ir::StackSlot>,
     /// The signature for each number of parameters.
@@ -38,7 +36,6 @@ pub(super) fn lower(function: &Function, isa: &dyn TargetIsa, into: &mut ir::Fun
         isa,
         cursor: FuncCursor::new(into),
         values: vec![None; function.values.len()],
-        slots: FxHashMap::default(),
         sink: None,
         signatures: [None; 7],
         exit,
@@ -91,10 +88,6 @@ impl Lowering<'_> {
         match *self.function.op(value) {
             Op::Constant(bits) => self.constant(ty, &[bits]),
             Op::Lanes(ref lanes) => self.constant(ty, lanes),
-            Op::Slot(bytes) => {
-                let slot = *self.slots.entry(value).or_insert_with(|| new_slot(self.cursor.func, bytes));
-                self.cursor.ins().stack_addr(types::I64, slot, 0)
-            }
             Op::Function(index) => {
                 // Only the address is taken, so any signature serves.
                 let signature = self.signature(0);
@@ -125,7 +118,8 @@ impl Lowering<'_> {
 
     /// The address of a few bytes that may be read and written, and mean nothing.
     pub fn sink(&mut self) -> ir::Value {
-        let slot = *self.sink.get_or_insert_with(|| new_slot(self.cursor.func, 8));
+        let data = ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, 8, 3);
+        let slot = *self.sink.get_or_insert_with(|| self.cursor.func.create_sized_stack_slot(data));
         self.cursor.ins().stack_addr(types::I64, slot, 0)
     }
 
@@ -239,8 +233,4 @@ impl Lowering<'_> {
         }
         self.enter(after, merges.iter().map(|merge| merge.value));
     }
-}
-
-fn new_slot(function: &mut ir::Function, bytes: u32) -> ir::StackSlot {
-    function.create_sized_stack_slot(ir::StackSlotData::new(ir::StackSlotKind::ExplicitSlot, bytes, 4))
 }

@@ -87,7 +87,13 @@ fn compile(function: &Function, isa: &dyn TargetIsa, context: &mut Context) -> R
         let target = target(relocation, &context.func).ok_or_else(|| failure(relocation))?;
         Ok((relocation.offset as usize, target))
     });
-    Ok(Object { bytes: code.code_buffer().to_vec(), entry: 0, relocations: relocations.collect::<Result<_, Error>>()? })
+    let frame_bytes = code.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize);
+    Ok(Object {
+        bytes: code.code_buffer().to_vec(),
+        entry: 0,
+        frame_bytes,
+        relocations: relocations.collect::<Result<_, Error>>()?,
+    })
 }
 
 fn target(relocation: &FinalizedMachReloc, function: &ir::Function) -> Option<Target> {

@@ -19,13 +19,6 @@ struct Interpreter<'a> {
 /// The function must touch only memory that the caller lends it, and call only functions of up to six indices.
 pub unsafe fn interpret(function: &Function, module: &[usize], arguments: &[usize]) -> usize {
     let mut interpreter = Interpreter { function, module, values: vec![Vec::new(); function.values.len()] };
-    let mut slots = Vec::new();
-    for (number, (op, _)) in function.values.iter().enumerate() {
-        if let Op::Slot(bytes) = *op {
-            let slot = slots.push_mut(vec![0u128; (bytes as usize).div_ceil(16)]);
-            interpreter.values[number] = vec![slot.as_mut_ptr().expose_provenance() as u64];
-        }
-    }
     for (&parameter, &argument) in function.parameters.iter().zip(arguments) {
         interpreter.set(parameter, vec![argument as u64]);
     }
@@ -97,7 +90,7 @@ impl Interpreter<'_> {
     fn compute(&self, value: Value, lane: usize) -> u64 {
         let (kind, at) = (|x| self.function.ty(x).kind, |x| self.lane(x, lane));
         match *self.function.op(value) {
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => at(value),
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => at(value),
             Op::Unary(op, x) => fold::unary(op, kind(x), at(x)),
             Op::Binary(op, x, y) => fold::binary(op, kind(x), at(x), at(y)),
             Op::MulAdd(x, y, z) => fold::mul_add(kind(x), at(x), at(y), at(z)),

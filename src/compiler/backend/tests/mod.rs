@@ -8,6 +8,8 @@ mod interpreter;
 #[cfg(all(target_arch = "x86_64", not(windows)))]
 mod quality;
 
+use std::thread;
+
 use tracelift_ir::{DType, Primitive, Unary};
 
 use super::{Code, compile, listing};
@@ -175,18 +177,23 @@ fn the_listing_names_the_back_end_of_each_function() {
 }
 
 #[test]
-fn a_frame_of_many_pages_is_usable() {
+fn a_frame_larger_than_the_callers_stack_gets_a_stack_of_its_own() {
+    const TERMS: usize = 20_000;
     for &width in Options::simd_widths() {
         let mut b = Builder::new(width, 1);
-        let slot = b.slot(200_000);
-        let ends = [0, 199_992].map(|offset| Access { offset, ..access(slot) });
-        ends.into_iter().for_each(|end| b.store(end, b.parameter(0)));
-        let [first, last] = ends.map(|end| b.load(end, Type { kind: Kind::Index, lanes: 1 }));
-        let sum = b.binary(Binary::Add, first, last);
+        let first = b.convert(b.parameter(0), Kind::I64);
+        let step = b.splat(first, 2);
+        let terms: Vec<_> =
+            std::iter::successors(Some(step), |&term| Some(b.binary(Binary::Add, term, step))).take(TERMS).collect();
+        let sum = terms.into_iter().rev().reduce(|sum, term| b.binary(Binary::Add, sum, term)).unwrap();
+        let sum = b.extract(sum, 1);
+        let sum = b.convert(sum, Kind::Index);
         b.return_if_nonzero(sum);
-        let code = machine_code(&[b.finish()]);
+        let (code, mut sum) = (machine_code(&[b.finish()]), 0);
         // SAFETY: it touches only its frame.
-        assert_eq!(unsafe { call(code.address(0), &[21]) }, 42);
+        let run = || code.with_stack(|| sum = unsafe { call(code.address(0), &[2]) }).unwrap();
+        thread::scope(|scope| drop(thread::Builder::new().stack_size(128 << 10).spawn_scoped(scope, run).unwrap()));
+        assert_eq!(sum, TERMS * (TERMS + 1));
     }
 }
 

@@ -48,7 +48,7 @@ pub fn encode(Pool { mut bytes, relocations }: Pool, body: &Body) -> Result<Obje
         let distance = assembler.labels[label.0].wrapping_sub(end) as i32;
         bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
     }
-    Ok(Object { bytes, entry, relocations })
+    Ok(Object { bytes, entry, frame_bytes: body.frame.size, relocations })
 }
 
 impl Assembler {

@@ -134,6 +134,8 @@ pub enum Operand {
 pub enum Role {
     /// It matters only if its result does.
     Pure,
+    /// The same, and its two sources may change places.
+    Commutes,
     Stores,
     /// It matters only if the next item, which reads the flags, does.
     SetsFlags,

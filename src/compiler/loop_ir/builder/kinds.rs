@@ -38,7 +38,7 @@ impl Op {
     /// Shows each value that the operation reads.
     pub fn visit_operands(&self, mut visit: impl FnMut(Value)) {
         match *self {
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => {}
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => {}
             Op::Unary(_, x) | Op::Convert(x) | Op::Bitcast(x) | Op::Splat(x) | Op::Extract(x, _) | Op::Any(x) => {
                 visit(x)
             }

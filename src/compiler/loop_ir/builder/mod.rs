@@ -150,11 +150,6 @@ impl Builder {
         }
     }
 
-    /// The address of fresh bytes in the function's frame.
-    pub fn slot(&mut self, bytes: u32) -> Value {
-        self.declare(Op::Slot(bytes), INDEX, 0)
-    }
-
     /// The address of a function of the module.
     pub fn function(&mut self, position: usize) -> Value {
         self.known(Op::Function(position), INDEX)

@@ -20,21 +20,16 @@ struct Generator {
     /// The types that most values have. With few, their registers run out.
     palette: Vec<Type>,
     in_scope: Vec<Value>,
-    /// The addresses of areas of [`DATA`] bytes.
-    areas: Vec<Value>,
     logged: usize,
     statements_left: usize,
 }
 
 pub fn function(width: usize, seed: u64) -> Function {
     let (b, mut random) = (Builder::new(width, 6), Random::new(seed));
-    let (in_scope, areas) = ((2..6).map(|position| b.parameter(position)).collect(), vec![b.parameter(0)]);
+    let in_scope = (2..6).map(|position| b.parameter(position)).collect();
     let statements_left = random.pick(&[4, 12, 40, 90]);
-    let mut generator = Generator { b, random, palette: Vec::new(), in_scope, areas, logged: 0, statements_left };
+    let mut generator = Generator { b, random, palette: Vec::new(), in_scope, logged: 0, statements_left };
     generator.palette = (0..1 + generator.random.below(4)).map(|_| generator.any_type()).collect();
-    if generator.random.one_in(4) {
-        generator.add_slot();
-    }
     generator.block(statements_left, &[]);
     generator.b.finish()
 }
@@ -53,18 +48,6 @@ impl Generator {
 
     fn some_types(&mut self) -> Vec<Type> {
         (0..self.random.pick(&[0, 1, 1, 2, 3, 6, 12, 36])).map(|_| self.usual_type()).collect()
-    }
-
-    /// Adds an area in the frame, which starts as a copy of the data.
-    fn add_slot(&mut self) {
-        let slot = self.b.slot(self.random.pick(&[DATA, 5 * DATA]) as u32);
-        let (start, end) = (self.b.index(0), self.b.index(DATA as i64));
-        let (offset, _) = self.b.begin_for(start, end, 8, &[]);
-        let [from, to] = [self.areas[0], slot].map(|area| access(self.b.binary(Binary::Add, area, offset)));
-        let word = self.b.load(from, INDEX);
-        self.b.store(to, word);
-        self.b.end_for(&[]);
-        self.areas.push(slot);
     }
 
     /// Up to `length` statements, and then values of the given types.
@@ -180,9 +163,9 @@ impl Generator {
         self.b.return_if_nonzero(status);
     }
 
-    /// Any form of access within an area. The positions of false lanes point anywhere.
+    /// Any form of access within the data. The positions of false lanes point anywhere.
     fn any_access(&mut self, ty: Type) -> Access {
-        let mut base = self.random.pick(&self.areas);
+        let mut base = self.b.parameter(0);
         for _ in 0..self.random.below(3) {
             let (count, size) = (self.bounded(INDEX, 15), self.b.index(self.random.pick(&[1, 4, 8, 8, 24])));
             let bytes = if self.random.one_in(3) { size } else { self.b.binary(Binary::Mul, count, size) };

@@ -110,7 +110,7 @@ impl Generator {
             let [x, y] = [(); 2].map(|()| self.plain_load(Type { kind: ty.kind.integer(), ..ty }));
             return self.b.compare(Comparison::Lt, x, y);
         }
-        let mut access = super::access(self.random.pick(&self.areas));
+        let mut access = super::access(self.b.parameter(0));
         access.offset = 8 * self.random.below(128) as i32;
         let lanes = self.random.pick(&[1, ty.lanes, ty.lanes, ty.lanes]);
         let loaded = self.b.load(access, Type { lanes, ..ty });

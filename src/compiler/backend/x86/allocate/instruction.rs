@@ -13,6 +13,12 @@ impl Allocator<'_> {
         if let Role::MulAdd(forms) = inst.role {
             return self.instruction(&self.choose_form(inst, forms));
         }
+        if let (Role::Commutes, &[result, Operand::Use(x), Operand::Any(y)]) = (inst.role, &inst.operands[..])
+            && self.register(x.var).is_none()
+            && self.register(y.var).is_some()
+        {
+            return self.instruction(&Inst { operands: smallvec![result, Operand::Use(y), Operand::Any(x)], ..*inst });
+        }
         let mut locked = 0;
         inst.visit_uses(|var| locked |= self.register(var).map_or(0, bit));
 

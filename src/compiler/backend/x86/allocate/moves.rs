@@ -110,7 +110,9 @@ impl Allocator<'_> {
         // Only cycles are left. Each is opened by setting one value aside.
         for first in moves {
             if pending.contains_key(&first.to) {
-                let aside = Location::Frame(self.scratch()[0]);
+                let free = registers::best(registers::of_class(first.variable.class, self.kernel.evex) & !busy);
+                let aside = free.map_or_else(|| Location::Frame(self.scratch()[0]), Location::Register);
+                let busy = busy | free.map_or(0, bit);
                 self.move_one(Move { to: aside, ..*first }, busy);
                 pending.remove(&first.to);
                 let mut place = first.from;

@@ -176,16 +176,11 @@ impl Selector<'_> {
     /// `base + offset` as an address that has no index yet.
     pub(super) fn unindexed(&mut self, base: Value, offset: i32) -> Address {
         let (base, offset) = self.without_constant(base, 1, offset);
-        let base = self.reg(base);
-        match self.known(base) {
-            Some(Constant::FrameAddress(slot)) if let Some(offset) = slot.checked_add(offset) => Address::frame(offset),
-            _ => Address { offset, ..Address::at(base) },
-        }
+        Address { offset, ..Address::at(self.reg(base)) }
     }
 
     fn sum(&mut self, x: Value, y: Value, offset: i32) -> Address {
-        let is_slot = matches!(self.function.op(y), Op::Slot(_));
-        let (base, term) = if is_slot || self.scaled(x).1 > self.scaled(y).1 { (y, x) } else { (x, y) };
+        let (base, term) = if self.scaled(x).1 > self.scaled(y).1 { (y, x) } else { (x, y) };
         if let Some(offset) = self.add_constant(offset, term, 1) {
             return self.unindexed(base, offset);
         }

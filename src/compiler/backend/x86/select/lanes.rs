@@ -152,7 +152,17 @@ impl Selector<'_> {
             return None;
         }
         let step = (lane * size) as i32;
+        let known = |positions: Value| {
+            let bits = self.function.known_lane(positions, lane)?;
+            let position = if self.function.ty(positions).kind == Kind::I32 {
+                bits as i32
+            } else {
+                (bits as i64).try_into().ok()?
+            };
+            first.offset.checked_add(position.checked_mul(size as i32)?)
+        };
         let address = match (positions, first.offset.checked_add(step)) {
+            (Some(Lanes::Known(positions)), _) if let Some(offset) = known(positions) => Address { offset, ..first },
             (Some(positions), _) => Address { index: Some((self.lane(positions, lane, true), size as u8)), ..first },
             (None, Some(offset)) => Address { offset, ..first },
             (None, None) => Address { offset: step, ..Address::at(self.general(Lea_r64_m, 8, &[Memory(first)])) },

@@ -114,7 +114,7 @@ impl Selector<'_> {
         let ty = function.ty(value);
         let is_index = ty == INDEX;
         let reg = match *function.op(value) {
-            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Slot(_) | Op::Function(_) => self.reg(value),
+            Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Function(_) => self.reg(value),
             Op::Unary(_, x) if is_index => self.index_not(x),
             Op::Unary(op, x) => self.unary(op, x),
             Op::Binary(op, x, y) if is_index => self.index_binary(op, x, y),
@@ -156,10 +156,6 @@ impl Selector<'_> {
             (Some(address), _) => self.plain_load(address, ty),
             (_, &Op::Constant(bits)) => self.constant(ty, &[bits]),
             (_, Op::Lanes(lanes)) => self.constant(ty, lanes),
-            (_, &Op::Slot(bytes)) => {
-                let offset = self.kernel.frame.reserve((bytes as usize).max(16));
-                self.immediate(Constant::FrameAddress(offset))
-            }
             (_, &Op::Function(index)) => {
                 let offset = self.add_to_pool(&[0; 8]);
                 self.kernel.pool.relocations.push((offset as usize, Target::Function(index)));

@@ -69,7 +69,11 @@ impl Selector<'_> {
         }
         let (x, y) = if commutes && self.is_operand(x, opcode) { (y, x) } else { (x, y) };
         let sources = [Use(self.reg(x)), self.operand(y, opcode)];
-        self.vector(opcode, length(ty), &sources)
+        let result = self.vector(opcode, length(ty), &sources);
+        if commutes {
+            self.last().role = Role::Commutes;
+        }
+        result
     }
 
     pub(super) fn mul_add(&mut self, values: [Value; 3]) -> Reg {

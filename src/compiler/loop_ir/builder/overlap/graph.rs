@@ -1,6 +1,6 @@
 //! What each statement of a loop's body waits for, and how long. Time is counted in instructions that could issue.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::CountedLoop;
@@ -60,6 +60,7 @@ impl Graph {
         let (mut last_store, mut loads) = (None, SmallVec::new());
         // When each node's results arrive, counted from the start of the pass and from its carries.
         let mut arrivals: Vec<(u32, Option<u32>)> = Vec::new();
+        let carried_values: FxHashSet<_> = repeated.carries.iter().map(|carry| carry.value).collect();
         let mut summary = Summary::default();
 
         for (number, statement) in (0..).zip(&repeated.body) {
@@ -93,7 +94,7 @@ impl Graph {
             }
 
             let inputs = node.operands.iter().map(|&operand| arrivals[operand as usize]);
-            let reads_carry = repeated.carries.iter().any(|carry| summary.reads.contains(&carry.value));
+            let reads_carry = summary.reads.iter().any(|value| carried_values.contains(value));
             let (time, carried) =
                 inputs.fold((0, reads_carry.then_some(0)), |(a, b), (c, d)| (a.max(c), Option::max(b, d)));
             arrivals.push((time + node.latency, carried.map(|time| time + node.latency)));
