@@ -43,6 +43,14 @@ pub(super) fn counts(op: &str, role: &str, given: &[isize], least: isize, rank: 
     each_axis(op, role, given, least, rank).iter().map(|&count| count as usize).collect()
 }
 
+/// The sizes of a window, or of a pool's output, which have no default.
+pub(super) fn required(op: &str, role: &str, given: &[isize], rank: usize) -> Shape {
+    if given.is_empty() {
+        fail(op, format_args!("the {role} is empty. Give one value, or one for each spatial axis"));
+    }
+    counts(op, role, given, 1, rank)
+}
+
 /// The stretch that `count` elements cover when they are `step` apart.
 pub(super) fn extent(count: usize, step: usize) -> usize {
     count.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(step).saturating_add(1))

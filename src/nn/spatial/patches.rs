@@ -1,6 +1,6 @@
 //! Patches as columns, and back.
 
-use super::geometry::{Sweep, counts, expect_windows, spatial, windows};
+use super::geometry::{Sweep, expect_windows, required, spatial, windows};
 use super::options::ConvOptions;
 use crate::error::fail;
 use crate::ir::Shape;
@@ -51,7 +51,7 @@ pub fn fold(x: &Array, size: impl Ints, window: impl Ints, options: ConvOptions)
 
 fn sweeps(op: &str, sizes: &[usize], window: &[isize], options: &ConvOptions) -> Vec<Sweep> {
     options.expect_only(op, &[]);
-    let sweeps = options.motion.sweeps(op, sizes, &counts(op, "window", window, 1, sizes.len()));
+    let sweeps = options.motion.sweeps(op, sizes, &required(op, "window", window, sizes.len()));
     expect_windows(op, &sweeps);
     sweeps
 }

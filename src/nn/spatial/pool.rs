@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::geometry::{Sweep, counts, expect_windows, spatial, windows};
+use super::geometry::{Sweep, expect_windows, required, spatial, windows};
 use super::options::PoolOptions;
 use crate::DType::I64;
 use crate::error::fail;
@@ -89,7 +89,7 @@ enum Layout {
 impl Pool {
     fn sliding(op: &'static str, x: &Array, window: &[isize], options: &PoolOptions) -> Pool {
         let (sizes, mut motion) = (spatial(op, x), options.motion.clone());
-        let taps = counts(op, "window", window, 1, sizes.len());
+        let taps = required(op, "window", window, sizes.len());
         if motion.stride.is_empty() {
             motion.stride = window.into();
         }
@@ -112,7 +112,7 @@ impl Pool {
         if sizes.contains(&0) {
             fail(op, format_args!("{} has an empty spatial axis, so there is nothing to pool", x.ty()));
         }
-        let axes = || sizes.iter().copied().zip(counts(op, "size", size, 1, sizes.len()));
+        let axes = || sizes.iter().copied().zip(required(op, "size", size, sizes.len()));
         if axes().all(|(before, after)| before.is_multiple_of(after)) {
             let window: Vec<isize> = axes().map(|(before, after)| (before / after) as isize).collect();
             return Pool::sliding(op, x, &window, &PoolOptions::default());

@@ -1,6 +1,6 @@
 //! Block-sparse products: loops over the blocks, around a branch that skips the masked ones.
 
-use super::expect_matrices;
+use super::{batch_of, expect_batch, expect_matrices};
 use crate::DType::Bool;
 use crate::error::fail;
 use crate::nn::operands::Precision;
@@ -70,7 +70,7 @@ pub fn block_masked_matmul(a: &Array, b: &Array, masks: BlockMasks) -> Array {
         expect_mask("output", &output, [rows, columns], size);
 
         let all: Vec<&Array> = [a, b].into_iter().chain([&left, &right, &output].into_iter().flatten()).collect();
-        expect_batch(&all);
+        expect_batch(OP, &all.iter().map(|x| batch_of(x.shape())).collect::<Vec<_>>());
         let precision = Precision::of(OP, all);
         let scaled = |x: &Array, mask: &Option<Array>| match mask {
             Some(mask) if mask.dtype() != Bool => x * per_element(&precision.widen(mask), x.matrix_size(), size),
@@ -97,15 +97,6 @@ fn expect_mask(role: &str, mask: &Option<Array>, matrix: [usize; 2], size: usize
     if let Some(mask) = mask.as_ref().filter(|mask| !mask.shape().ends_with(&blocks)) {
         let ty = mask.ty();
         fail(OP, format_args!("the {role} mask is {ty}, but a matrix {matrix:?} has {blocks:?} blocks of size {size}"));
-    }
-}
-
-fn expect_batch(operands: &[&Array]) {
-    for back in 3..=operands.iter().map(|x| x.ndim()).max().unwrap_or(0) {
-        let mut sizes = operands.iter().filter_map(|x| x.shape().iter().nth_back(back - 1)).filter(|&&size| size != 1);
-        if let Some((m, n)) = sizes.next().and_then(|m| Some((m, sizes.find(|&n| n != m)?))) {
-            fail(OP, format_args!("the batch sizes {m} and {n} differ. The axes before the last two must broadcast"));
-        }
     }
 }
 

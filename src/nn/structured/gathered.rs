@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::{Fused, Quantized, expect_matrices};
+use super::{Fused, Quantized, batch_of, expect_batch, expect_matrices};
 use crate::nn::operands::checked_indices;
-use crate::ops::{Value, broadcast_shape};
 use crate::tracing::{Array, at_caller};
 use crate::transforms::jit;
 use crate::tree::Tree;
@@ -56,12 +55,12 @@ pub fn gather_quantized_matmul<'a>(
 /// The checked indices into operands of these shapes.
 fn picks(op: &str, shapes: [&[usize]; 2], indices: [Option<&Array>; 2]) -> Picks {
     expect_matrices(op, shapes[0], shapes[1]);
-    broadcast_shape(op, &indices.into_iter().flatten().map(Value::Array).collect::<Vec<_>>());
+    expect_batch(op, &[0, 1].map(|side| indices[side].map_or(batch_of(shapes[side]), Array::shape)));
     [0, 1].map(|side| Some(checked_indices(op, "indices", indices[side]?, matrices(shapes[side]))))
 }
 
 fn matrices(shape: &[usize]) -> usize {
-    shape[..shape.len() - 2].iter().product()
+    batch_of(shape).iter().product()
 }
 
 fn pick(x: &Array, indices: &Option<Array>) -> Array {

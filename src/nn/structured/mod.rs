@@ -34,3 +34,18 @@ fn expect_matrices(op: &str, a: &[usize], b: &[usize]) {
         ),
     }
 }
+
+/// The axes of a stack of matrices that count them.
+fn batch_of(shape: &[usize]) -> &[usize] {
+    &shape[..shape.len() - 2]
+}
+
+/// Fails unless stacks with these batch axes broadcast.
+fn expect_batch(op: &str, batches: &[&[usize]]) {
+    for back in 0..batches.iter().map(|batch| batch.len()).max().unwrap_or(0) {
+        let mut sizes = batches.iter().filter_map(|batch| batch.iter().nth_back(back)).filter(|&&size| size != 1);
+        if let Some((m, n)) = sizes.next().and_then(|m| Some((m, sizes.find(|&n| n != m)?))) {
+            fail(op, format_args!("the batch sizes {m} and {n} differ. The axes before the last two must broadcast"));
+        }
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Fused, expect_matrices};
+use super::{Fused, batch_of, expect_batch, expect_matrices};
 use crate::DType::{I32, I64, U32};
 use crate::error::fail;
 use crate::ir::{Shape, Span};
@@ -180,7 +180,9 @@ pub fn quantized_matmul(x: &Array, weight: &Quantized) -> Array {
         let op = "quantized_matmul";
         x.expect_rank_from(op, 1);
         let rows = if x.ndim() == 1 { &[1, x.size()] } else { x.shape() };
-        expect_matrices(op, rows, &weight.shape(op));
+        let shape = weight.shape(op);
+        expect_matrices(op, rows, &shape);
+        expect_batch(op, &[batch_of(rows), batch_of(&shape)]);
         FUSED(x, weight)
     })
 }
