@@ -103,6 +103,8 @@ mod manual {
     struct Guide;
     #[doc = include_str!("../docs/ir.md")]
     struct Ir;
+    #[doc = include_str!("../docs/nn.md")]
+    struct Nn;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../docs/transforms.md")]
