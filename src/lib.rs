@@ -105,6 +105,8 @@ mod manual {
     struct Ir;
     #[doc = include_str!("../docs/nn.md")]
     struct Nn;
+    #[doc = include_str!("../docs/numerics.md")]
+    struct Numerics;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../docs/transforms.md")]

@@ -101,11 +101,11 @@ fn callee(width: usize) -> Function {
     b.finish()
 }
 
-/// The seeds to try: `count` of them, or the range `START..END` that `SEEDS` names.
+/// The seeds to try: `count` of them, or those that `TRACELIFT_SEEDS` names, as `17` or as `0..1000`.
 fn seeds(count: u64) -> std::ops::Range<u64> {
-    let Ok(range) = std::env::var("SEEDS") else { return 0..count };
-    let (start, end) = range.split_once("..").expect("SEEDS is START..END");
-    start.parse().unwrap()..end.parse().unwrap()
+    let Ok(text) = std::env::var("TRACELIFT_SEEDS") else { return 0..count };
+    let number = |text: &str| text.parse::<u64>().expect("TRACELIFT_SEEDS is a number or a range");
+    text.split_once("..").map_or_else(|| number(&text)..number(&text) + 1, |(start, end)| number(start)..number(end))
 }
 
 /// Runs functions of one width in the interpreter, and as the code for that width and each wider one.
