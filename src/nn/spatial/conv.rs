@@ -1,12 +1,12 @@
-//! Convolution and its transpose. Each is one `Conv` primitive between free changes of layout.
+//! Convolution and its transpose. Each is the `Conv` primitive between free changes of layout.
 
 use super::geometry::{Border, Sweep, counts, expect_windows, extent, spatial};
 use super::options::ConvOptions;
 use crate::error::fail;
-use crate::ir::{ConvAxis, Primitive, Shape};
+use crate::ir::{ConvAxis, Shape};
 use crate::nn::operands::per_channel;
-use crate::ops::{Domain, Value};
-use crate::tracing::{Array, at_caller, bind};
+use crate::ops::{Domain, Value, correlate};
+use crate::tracing::{Array, at_caller};
 
 /// Cross-correlates `[batch, in, spatial...]` with a weight `[out, in, taps...]`, and adds a bias `[out]`.
 ///
@@ -32,7 +32,7 @@ pub fn conv_with<'a>(x: &Array, weight: &Array, bias: impl Into<Option<&'a Array
         let steps = counts(op, "input dilation", &options.input_dilation, 1, x.ndim() - 2);
         let sizes: Shape = spatial(op, x).iter().zip(&steps).map(|(&size, &step)| extent(size, step)).collect();
         let sweeps = options.motion.sweeps(op, &sizes, &weight.shape()[2..]);
-        correlate(op, x, &kernel, bias.into(), &sweeps, &steps)
+        convolve(op, x, &kernel, bias.into(), &sweeps, &steps)
     })
 }
 
@@ -89,7 +89,7 @@ pub fn conv_transpose_with<'a>(
                 format_args!("the padding crops away the whole output of {} and {}. Use less", x.ty(), weight.ty()),
             );
         }
-        correlate(op, x, &kernel, bias.into(), &sweeps, &strides)
+        convolve(op, x, &kernel, bias.into(), &sweeps, &strides)
     })
 }
 
@@ -132,7 +132,7 @@ fn in_groups(op: &str, side: &str, weight: &Array, groups: usize) -> Array {
 }
 
 /// Correlates `x`, whose elements are spread `steps` apart, with a kernel `[groups, out, in, taps...]`.
-fn correlate(op: &str, x: &Array, kernel: &Array, bias: Option<&Array>, sweeps: &[Sweep], steps: &[usize]) -> Array {
+fn convolve(op: &str, x: &Array, kernel: &Array, bias: Option<&Array>, sweeps: &[Sweep], steps: &[usize]) -> Array {
     expect_windows(op, sweeps);
     let axis = |(sweep, step): (&Sweep, &usize)| ConvAxis {
         padding: sweep.padding(step - 1),
@@ -142,7 +142,7 @@ fn correlate(op: &str, x: &Array, kernel: &Array, bias: Option<&Array>, sweeps: 
     let grouped = x.unflatten(1, [kernel.shape()[0], kernel.shape()[2]]).swapaxes(0, 1);
     let kind = Domain::Numeric.kind(op, &[Value::Array(x), Value::Array(kernel)]);
     let [grouped, kernel] = [&grouped, kernel].map(|operand| Value::Array(operand).to(op, kind));
-    let y = bind(Primitive::Conv(sweeps.iter().zip(steps).map(axis).collect()), &[&grouped, &kernel]);
+    let y = correlate(&grouped, &kernel, &sweeps.iter().zip(steps).map(axis).collect::<Vec<_>>());
     with_bias(op, y.swapaxes(0, 1).flatten(1, 2), bias)
 }
 

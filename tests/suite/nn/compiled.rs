@@ -31,6 +31,15 @@ fn convolution_and_its_gradients_store_no_patches() {
 }
 
 #[test]
+fn the_gradient_of_a_strided_convolution_stores_no_patches() {
+    let (image, options) = ([32, 16, 32, 32], ConvOptions::default().padding(1).stride(2));
+    let pull = |[x, w, ct]: &[Array; 3]| vjp(|x: &Array| nn::conv_with(x, w, None, options.clone()), x).1(ct);
+    // The patches would take 9/4 of the input.
+    let limit = 2 * image.iter().product::<usize>();
+    assert_scratch_below(&report([&image, &[16, 16, 3, 3], &[32, 16, 16, 16]], pull), limit);
+}
+
+#[test]
 fn pools_store_no_windows() {
     let (image, size) = ([8, 16, 32, 32], 8 * 16 * 32 * 32);
     let overlapping = || PoolOptions::default().stride(1).padding(1);

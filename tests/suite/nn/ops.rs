@@ -87,6 +87,29 @@ fn conv_transpose_is_the_transpose_of_conv() {
 }
 
 #[test]
+fn a_spread_input_is_convolved_as_if_its_gaps_held_zeros() {
+    let x = arange(6, I32).reshape([1, 2, 3]) + 1;
+    for (step, taps, low, high) in
+        [(2, 1, 0, 0), (2, 4, 3, -1), (3, 2, -2, 4), (3, 5, 6, 1), (2, 3, -6, 5), (4, 7, 0, 0)]
+    {
+        let w = arange(2 * taps, I32).reshape([1, 2, taps]) - 2;
+        let options = ConvOptions::default().input_dilation(step).uneven_padding([(low, high)]);
+        let spread = x.pad_interior([(0, 0, 0), (0, 0, 0), (low, high, step - 1)], 0);
+        assert_eq!(nn::conv_with(&x, &w, None, options).to_vec::<i32>(), nn::conv(&spread, &w, None).to_vec::<i32>());
+    }
+}
+
+#[test]
+fn a_stride_costs_no_products_with_zeros() {
+    // Any such product would turn the infinity into NaN.
+    let (w, options) = (array([[[1.0, f64::INFINITY, 2.0]]]), ConvOptions::default().stride(2));
+    let want = [1.0, f64::INFINITY, 3.0, f64::INFINITY, 2.0];
+    assert_eq!(nn::conv_transpose_with(&ones([1, 1, 2], F64), &w, None, options.clone()).to_vec::<f64>(), want);
+    let gradient = grad(|x: &Array| nn::conv_with(x, &w, None, options.clone()).sum(..));
+    assert_eq!(gradient(&ones([1, 1, 5], F64)).to_vec::<f64>(), want);
+}
+
+#[test]
 fn padding_never_wins_a_max_pool() {
     let padded = PoolOptions::default().padding(1);
     let (peaks, places) = nn::max_pool_indexed(&full([1, 1, 2], f64::NEG_INFINITY, F32), 2, padded.clone());

@@ -2,6 +2,7 @@
 
 use super::Pass;
 use crate::ir::{Axes, Contraction, ConvAxis, Equation, Padding, Primitive};
+use crate::ops::correlate;
 use crate::tracing::{Array, bind};
 use crate::transforms::autodiff::emit::{extent, move_axis, other_axes, unpermute};
 
@@ -55,7 +56,7 @@ fn conv_input(axes: &[ConvAxis], shape: &[usize], kernel: &Array, ct: &Array) ->
         fitted(padding_of_ct, ct.shape()[3 + k], reach, padding.interior + 1, dilation, shape[3 + k])
     };
     let flipped = bind(Primitive::Flip((3..shape.len()).collect()), &[&swap(kernel)]);
-    bind(Primitive::Conv(axes.iter().enumerate().map(geometry).collect()), &[ct, &flipped])
+    correlate(ct, &flipped, &axes.iter().enumerate().map(geometry).collect::<Vec<_>>())
 }
 
 /// The input is correlated with the cotangent over the batch, and stride and dilation change places.
