@@ -48,7 +48,8 @@ fn reduce_huge<'a>(x: Term<'a>) -> [Term<'a>; 2] {
     let leading = fraction((first.high * 0.25).round().mul_add(-4.0, first.high) + first.low);
     let sum = DoubleWord::sum(leading, fraction(second.high));
     let rest = DoubleWord::sum(fraction(sum.high), sum.low + second.low) + third.high + (third.low + fourth.high);
-    [turns, (rest * DoubleWord::constant(&HALF_PI, x)).rounded() + (x - x)]
+    // The last term makes NaN of an infinity.
+    [turns, (rest * DoubleWord::constant(&HALF_PI, x)).rounded() + x.abs() * 0.0]
 }
 
 /// The word of `2/π` that a float with this exponent needs first, as an integer.
