@@ -8,7 +8,7 @@ use tracelift_ir::Primitive;
 use super::cost::{self, Costs, Demand, TINY};
 use super::{Place, Reach, Stage};
 use crate::compiler::element;
-use crate::compiler::graph::{CallKind, Graph, Id, Op};
+use crate::compiler::graph::{CallKind, Graph, Id, MAX_LANE_ARRAY, Op};
 use crate::compiler::index::{Index, Indices, Read, Variable};
 
 /// Limits on what one stage inlines. They bound its code, the recursion that emits it, and the work of this pass.
@@ -107,7 +107,7 @@ impl Placer<'_> {
         // A read that waits until it is needed would keep the old array alive, and the update would have to copy it.
         let in_the_way = self.updated.contains(&x) && node.size() < graph[x].size() && graph[x].size() > TINY;
         if node.op == Op::Reshape || self.is_mapped(id) {
-            return node.op.is_view();
+            return node.op == Op::Reshape || node.op.is_view() && !(too_deep && node.size() <= MAX_LANE_ARRAY);
         }
         let copied = |request: &Use| request.copies * cost::steps(graph, id) > MAX_COPIES;
         if too_deep

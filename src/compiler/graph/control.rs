@@ -10,7 +10,7 @@ use crate::runtime::{effects, library};
 /// A shorter map would leave most lanes idle.
 const MIN_MAP_LENGTH: usize = 4;
 /// The most elements that one array of a map's body may have, and that all of them may have together.
-const MAX_LANE_ARRAY: usize = 64;
+pub(crate) const MAX_LANE_ARRAY: usize = 64;
 const MAX_LANE_ELEMENTS: usize = 8192;
 
 impl Builder {

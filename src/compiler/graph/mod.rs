@@ -17,6 +17,7 @@ mod prune;
 
 use std::ops::Index;
 
+pub(crate) use control::MAX_LANE_ARRAY;
 pub(crate) use folds::Fold;
 pub(crate) use import::import;
 use smallvec::SmallVec;

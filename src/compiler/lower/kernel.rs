@@ -51,7 +51,7 @@ pub(super) struct Launch {
 pub(super) fn task_count(work: usize, threads: usize) -> usize {
     match threads {
         _ if work < PARALLEL_WORK => 1,
-        threads => (2 * work / PARALLEL_WORK / threads).clamp(1, TASKS_PER_THREAD) * threads,
+        threads => (work / (PARALLEL_WORK / 2) / threads).clamp(1, TASKS_PER_THREAD) * threads,
     }
 }
 

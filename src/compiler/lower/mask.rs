@@ -82,6 +82,7 @@ impl Emitter<'_> {
                 return Mask { bits: inside, dynamic: None };
             }
         }
+        let size = size.min(self.indices.bounds(position)[1].max(0) as usize + 1);
         let kind = self.position_kind(position, size);
         let (position, size) = (self.integer(position, kind, mask), self.b.constant(kind, size as u64));
         Mask { dynamic: Some(self.b.compare(Comparison::LtUnsigned, position, size)), ..Mask::ALL }

@@ -2,11 +2,11 @@
 //!
 //! No choice here changes the order in which any result is added up.
 
+mod vector;
+
 use smallvec::smallvec;
 use tracelift_ir::{Axes, Shape};
 
-use super::access::NEAR_VECTORS;
-use super::position::Spread;
 use crate::compiler::fuse::{Nest, Rows, Stage, UNROLLED};
 use crate::compiler::graph::{Fold, Graph, Op};
 use crate::compiler::index::{Expr, Guard, Index, Indices, Variable};
@@ -17,7 +17,6 @@ const CUT_CODE: usize = 3000;
 /// Independent chains that keep an adder busy, and the most that fit in registers beside their operands.
 const CHAINS: usize = 4;
 const MAX_CHAINS: usize = 16;
-const CACHE_LINE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -181,86 +180,6 @@ impl Planner<'_> {
         }
     }
 
-    /// Puts across the lanes the loop that makes a point cheapest, if any beats scalar code.
-    fn vectorise(&mut self) {
-        let (mut least, mut best) = (self.nest.cost() as f64, None);
-        // Updates that meet in a scatter must stay in order.
-        let outermost = if self.is_scatter() { self.plan.loops.len().saturating_sub(1) } else { 0 };
-        for position in outermost..self.plan.loops.len() {
-            let lanes = self.most_lanes(&self.plan.loops[position].axes).min(self.longest_step(position));
-            let Some((cost, rows)) = self.vector_cost(position, lanes).filter(|_| lanes > 1) else { continue };
-            if cost <= least {
-                (least, best) = (cost, Some((position, lanes, rows)));
-            }
-        }
-        let Some((position, lanes, rows)) = best else { return };
-        self.plan.lanes = lanes;
-        (self.plan.loops[position].role, self.plan.loops[position].step) = (Role::Vector, lanes);
-        if let Some(rows) = rows {
-            // A tile of whole cache lines uses each line while it has it, however the lines collide.
-            let bytes = self.touches.iter().map(|touch| touch.bytes).max().unwrap_or(CACHE_LINE);
-            let side = (CACHE_LINE / bytes).clamp(lanes, 2 * lanes);
-            let side = if side * side / lanes * self.nest.cost() <= UNROLLED_CODE { side } else { lanes };
-            self.plan.loops[rows].role = Role::Rows;
-            for position in [position, rows] {
-                self.plan.loops[position].step = side.min(self.longest_step(position));
-            }
-        }
-    }
-
-    /// The instructions for each point with a loop across the lanes, and the loop whose tiles to transpose, if that helps.
-    fn vector_cost(&mut self, position: usize, lanes: usize) -> Option<(f64, Option<usize>)> {
-        let (extents, extent) = (&self.leader.extents, self.plan.loops[position].extent);
-        let mut point = self.indices.axes(extents);
-        let vector = self.indices.counter(0, extent.max(lanes) / lanes - 1);
-        let lane = self.indices.variable(Variable::Lane, lanes.min(extent));
-        let probe = self.indices.sum([(vector, lanes as i64), (lane, 1)], 0);
-        self.plan.loops[position].place(self.indices, extents, probe, &mut point);
-
-        let is_scatter = self.is_scatter();
-        let (mut cost, mut far) = (self.nest.cost() as f64, Vec::new());
-        for touch in &self.touches {
-            let at = self.indices.at(touch.position, &point);
-            let extra = match self.indices.spread(at, lanes).1 {
-                Spread::Fixed(offsets) if (0..).zip(&offsets).all(|(lane, &offset)| offset == lane) => 0,
-                // Lanes of a scatter must not meet.
-                _ if is_scatter && touch.is_store => return None,
-                Spread::Uniform => 0,
-                Spread::Fixed(offsets) if touch.is_store && (2..=UNROLLED as i64).contains(&offsets[1]) => {
-                    3 * (offsets[1] as usize - 1)
-                }
-                _ if touch.is_store => 2 * lanes,
-                Spread::Fixed(offsets) => match offsets[0].abs_diff(offsets[lanes - 1]) as usize / lanes + 1 {
-                    vectors @ ..=NEAR_VECTORS => 3 * vectors,
-                    _ => {
-                        far.push(touch.position);
-                        gather_cost(lanes)
-                    }
-                },
-                Spread::Varying(_) => gather_cost(lanes) + 4,
-            };
-            let is_hoisted = |along: &usize| !self.indices.uses(at).has(Variable::Axis(*along));
-            cost += extra as f64 / self.leader.along.filter(is_hoisted).map_or(1, |along| extents[along]) as f64;
-        }
-        let rows = self.transposed_loop(position, lanes, &far);
-        cost -= rows.map_or(0, |(_, loads)| loads * gather_cost(lanes).saturating_sub(lanes.ilog2() as usize)) as f64;
-        Some((cost * extent.div_ceil(lanes) as f64 / extent as f64, rows.map(|(rows, _)| rows)))
-    }
-
-    /// The loop along which most of the `far` loads are contiguous, and how many are.
-    fn transposed_loop(&self, vector: usize, lanes: usize, far: &[Expr]) -> Option<(usize, usize)> {
-        let is_plain = self.leader.along.is_none() && !self.is_scatter();
-        let fits = |&position: &usize| {
-            position != vector && self.plan.loops[position].extent >= lanes && self.longest_step(position) >= lanes
-        };
-        let loads = |position: usize| {
-            let axis = Variable::Axis(*self.plan.loops[position].axes.last()?);
-            let count = far.iter().filter(|&&far| matches!(self.indices.stride(far, axis), Some(1 | -1))).count();
-            (count > 0 && is_plain && lanes * self.nest.cost() <= UNROLLED_CODE).then_some((position, count))
-        };
-        (0..self.plan.loops.len()).filter(fits).filter_map(loads).max_by_key(|&(_, count)| count)
-    }
-
     /// Unrolls short loops, then gives a chain of additions others to overlap with. Returns the copies of the body.
     fn unroll(&mut self) -> usize {
         let (cost, lanes) = (self.nest.cost(), self.plan.lanes);
@@ -295,25 +214,9 @@ impl Planner<'_> {
         let (mut code, ragged) = (copies * self.nest.cost(), self.ragged_axis());
         for Loop { axes, extent, step, cuts, .. } in self.plan.loops.iter_mut().rev() {
             let &[axis] = &axes[..] else { continue };
-            let variable = Variable::Axis(axis);
-            for guard in &self.guards {
-                let Some(stride) = self.indices.stride(guard.position, variable).filter(|&stride| stride != 0) else {
-                    continue;
-                };
-                let rest = self.indices.split(guard.position, variable).0;
-                for (rest, edge) in
-                    self.indices.bounds(rest).into_iter().flat_map(|rest| [(rest, 0), (rest, guard.size as i64)])
-                {
-                    // The first position on the other side of the edge.
-                    let crossing = if stride > 0 {
-                        (edge - rest + stride - 1).div_euclid(stride)
-                    } else {
-                        (rest - edge).div_euclid(-stride) + 1
-                    };
-                    if (1..*extent as i64).contains(&crossing) {
-                        cuts.extend([crossing as usize / *step * *step, (crossing as usize).next_multiple_of(*step)]);
-                    }
-                }
+            let crossings = self.guards.iter().flat_map(|&guard| crossings(self.indices, guard, axis));
+            for crossing in crossings.filter_map(|crossing| usize::try_from(crossing).ok()).filter(|at| at < extent) {
+                cuts.extend([crossing / *step * *step, crossing.next_multiple_of(*step)]);
             }
             cuts.retain(|cut| (1..*extent).contains(cut));
             cuts.sort_unstable();
@@ -329,6 +232,17 @@ impl Planner<'_> {
     }
 }
 
-fn gather_cost(lanes: usize) -> usize {
-    2 * lanes
+/// The first positions on an axis where a guard may, and where it must, have passed one of its edges.
+fn crossings(indices: &mut Indices, guard: Guard, axis: usize) -> Vec<i64> {
+    let variable = Variable::Axis(axis);
+    let Some(stride) = indices.stride(guard.position, variable).filter(|&stride| stride != 0) else {
+        return Vec::new();
+    };
+    let rest = indices.split(guard.position, variable).0;
+    let distances = indices.bounds(rest).into_iter().flat_map(|rest| [-rest, guard.size as i64 - rest]);
+    let crossing = |distance: i64| match stride {
+        1.. => (distance + stride - 1).div_euclid(stride),
+        _ => (-distance).div_euclid(-stride) + 1,
+    };
+    distances.map(crossing).collect()
 }
