@@ -144,9 +144,9 @@ impl Executable {
         let times = self.report.clocks();
         let mut context = Context { routines, threads, scratch, scratch_bytes: *scratch_bytes, times, failure: None };
         // SAFETY: function 0 is the entry, and touches only the arguments, the room and the module's constants.
-        unsafe {
-            mem::transmute::<usize, Entry>(self.code.address(0))(arguments.as_ptr(), arena, scratch, &mut context)
-        };
+        self.code.with_stack(|| unsafe {
+            mem::transmute::<usize, Entry>(self.code.address(0))(arguments.as_ptr(), arena, scratch, &mut context);
+        })?;
         match context.failure {
             None => Ok(()),
             Some(Failure::Error(error)) => Err(error),
