@@ -36,7 +36,6 @@ impl Function {
                 Statement::Store(access, value) => {
                     writeln!(f, "{indent}store {} = {}", self.access(access), self.operand(*value))?
                 }
-                Statement::Prefetch(access) => writeln!(f, "{indent}prefetch {}", self.access(access))?,
                 Statement::For { counter, start, end, step, carries, body } => {
                     let (start, end) = (self.operand(*start), self.operand(*end));
                     writeln!(f, "{indent}for {counter} in {start}..{end} by {step}{} {{", self.carries(carries))?;

@@ -190,8 +190,6 @@ pub(crate) enum Statement {
     Let(Value),
     /// Writes the lanes of a value, in ascending order where positions repeat.
     Store(Access, Value),
-    /// Asks for the cache line at an access's base and offset. It changes no result, and any address will do.
-    Prefetch(Access),
     /// Runs `body` for the indices `start, start + step, ...` below `end`, perhaps for none. `step` is positive.
     For { counter: Value, start: Value, end: Value, step: i64, carries: Vec<Carry>, body: Block },
     /// Runs `head` and, if the index `condition` is then nonzero, runs `body` and starts again. `body` sees the

@@ -76,7 +76,6 @@ impl Verifier<'_> {
                 let ty = self.read(*value)?;
                 ensure(self.can_access(access, ty)?, || format!("{value}: {ty} cannot be stored by {access:?}"))
             }
-            Statement::Prefetch(access) => self.expect(access.base, INDEX),
             Statement::For { counter, start, end, step, carries, body } => {
                 ensure(*step > 0, || format!("the step of {counter} is {step}"))?;
                 self.expect(*start, INDEX)?;

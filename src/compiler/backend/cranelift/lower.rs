@@ -158,8 +158,6 @@ impl Lowering<'_> {
             match statement {
                 Statement::Let(value) => self.values[value.0 as usize] = Some(self.compute(*value)),
                 Statement::Store(access, value) => self.store(access, *value),
-                // Cranelift has no such instruction.
-                Statement::Prefetch(_) => {}
                 Statement::For { counter, start, end, step, carries, body } => {
                     self.counted_loop(*counter, [*start, *end], *step, carries, body)
                 }

@@ -41,7 +41,6 @@ fn tile(width: usize, kind: Kind, rows: i32, vectors: i32) -> Function {
         let offset = b.binary(Binary::Mul, k, stride);
         b.binary(Binary::Add, b.parameter(parameter), offset)
     });
-    b.prefetch(at(right, 512));
     let columns: Vec<_> =
         (0..vectors).map(|column| b.load(at(right, column * vector.bytes() as i32), vector)).collect();
     for (row, sums) in (0..).zip(sums.chunks_mut(vectors as usize)) {
@@ -60,8 +59,7 @@ fn a_register_tile_has_no_spill_and_no_move() {
             let instructions = inner_loop(&tile(width, kind, rows, vectors));
             let counts = ["vfmadd231", "vmovup", "v"].map(|start| count(&instructions, start) as i32);
             assert_eq!(counts, [rows * vectors, vectors, rows * vectors + rows + vectors], "{instructions:#?}");
-            assert_eq!(count(&instructions, "prefetcht0"), 1);
-            assert!(instructions.len() as i32 <= counts[2] + 6, "{instructions:#?}");
+            assert!(instructions.len() as i32 <= counts[2] + 5, "{instructions:#?}");
         }
     }
 }

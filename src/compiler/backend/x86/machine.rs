@@ -136,7 +136,6 @@ pub enum Role {
     Pure,
     /// The same, and its two sources may change places.
     Commutes,
-    /// It always matters, as a store or a prefetch does.
     Stores,
     /// It matters only if the next item, which reads the flags, does.
     SetsFlags,

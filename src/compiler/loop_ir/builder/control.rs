@@ -189,7 +189,7 @@ impl Builder {
                     carries.iter().for_each(|carry| self.adopt(carry.value));
                 }
                 Statement::If { merges, .. } => merges.iter().for_each(|merge| self.adopt(merge.value)),
-                Statement::Store(..) | Statement::Prefetch(_) | Statement::ReturnIfNonzero(_) => {}
+                Statement::Store(..) | Statement::ReturnIfNonzero(_) => {}
             }
             self.push(statement);
         }

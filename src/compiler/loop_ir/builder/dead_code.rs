@@ -32,7 +32,6 @@ impl Needs<'_> {
                 Statement::Let(value) => {
                     (matches!(self.values[value.0 as usize].0, Op::Call(..)), [*value; 2], &[][..])
                 }
-                Statement::Prefetch(access) => (true, [access.base; 2], &[][..]),
                 Statement::ReturnIfNonzero(status) => (true, [*status; 2], &[][..]),
                 Statement::Store(access, value) => {
                     access.visit_operands(|operand| self.pending.push(operand));
@@ -66,7 +65,7 @@ fn sweep(block: &mut Block, live: &[bool]) -> bool {
     let is_live = |value: Value| live[value.0 as usize];
     block.retain_mut(|statement| match statement {
         Statement::Let(value) => is_live(*value),
-        Statement::Store(..) | Statement::Prefetch(_) | Statement::ReturnIfNonzero(_) => true,
+        Statement::Store(..) | Statement::ReturnIfNonzero(_) => true,
         Statement::For { carries, body, .. } => {
             carries.retain(|carry| is_live(carry.value));
             sweep(body, live) || !carries.is_empty()

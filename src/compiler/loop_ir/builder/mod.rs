@@ -187,11 +187,6 @@ impl Builder {
         }
     }
 
-    /// Asks for the cache line at an access's base and offset, which need not be in any array.
-    pub fn prefetch(&mut self, access: Access) {
-        self.push(Statement::Prefetch(Access { positions: None, mask: None, ..access }));
-    }
-
     /// Calls the C function at an address.
     pub fn call(&mut self, address: Value, arguments: &[Value]) -> Value {
         self.define(Op::Call(address, arguments.into()), INDEX, self.depth())

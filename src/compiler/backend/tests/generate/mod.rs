@@ -84,10 +84,6 @@ impl Generator {
             4..6 if may_nest => self.branch(),
             6 => vec![self.call()],
             7 if self.random.one_in(4) => return self.return_rarely(),
-            7 => {
-                let anywhere = self.value(INDEX, 1);
-                return self.b.prefetch(access(anywhere));
-            }
             8..13 if !ty.kind.is_mask() => {
                 let (value, access) = (self.value(ty, 1), self.any_access(ty));
                 let value = self.without_nan(value);

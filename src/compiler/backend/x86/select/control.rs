@@ -5,7 +5,7 @@ use smallvec::smallvec;
 
 use super::{INDEX, Selector};
 use crate::compiler::backend::x86::allocate::registers::{ARGUMENTS, CALLEE_SAVED, RAX};
-use crate::compiler::backend::x86::machine::{self, Branch, Condition, Fixed, Item, Loop, Operand, Reg, Role};
+use crate::compiler::backend::x86::machine::{self, Branch, Condition, Fixed, Item, Loop, Reg};
 use crate::compiler::loop_ir::{Block, Carry, Comparison, Merge, Statement, Value};
 
 impl Selector<'_> {
@@ -32,16 +32,12 @@ impl Selector<'_> {
 
     pub(super) fn block(&mut self, block: &Block) {
         for statement in block {
-            if !matches!(statement, Statement::Let(_) | Statement::Prefetch(_) | Statement::ReturnIfNonzero(_)) {
+            if !matches!(statement, Statement::Let(_) | Statement::ReturnIfNonzero(_)) {
                 self.finish_loads();
             }
             match statement {
                 Statement::Let(value) => self.compute(*value),
                 Statement::Store(access, value) => self.store(access, *value),
-                Statement::Prefetch(access) => {
-                    let address = self.address(access.base, access.offset);
-                    self.push(Code::Prefetcht0_m8, Role::Stores, &[Operand::Memory(address)]);
-                }
                 Statement::For { counter, start, end, step, carries, body } => {
                     self.counted_loop(*counter, [*start, *end], *step, carries, body)
                 }

@@ -94,7 +94,7 @@ fn count_uses(function: &Function, block: &Block, count: &mut impl FnMut(Value))
                 count_uses(function, otherwise, count);
             }
             // The counts decide only whether a vector is loaded, so conditions and bounds are left out.
-            Statement::Prefetch(_) | Statement::ReturnIfNonzero(_) => {}
+            Statement::ReturnIfNonzero(_) => {}
         }
     }
 }

@@ -134,10 +134,6 @@ impl Summary {
                 self.stores = true;
                 return Some(());
             }
-            Statement::Prefetch(access) => {
-                self.reads.push(access.base);
-                return Some(());
-            }
             Statement::If { condition, then, otherwise, merges } => {
                 self.reads.extend(merges.iter().flat_map(|merge| [merge.then, merge.otherwise]).chain([*condition]));
                 [then, otherwise]
