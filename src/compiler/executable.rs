@@ -59,6 +59,7 @@ impl Executable {
         &self.report
     }
 
+    #[inline]
     pub fn run(&self, inputs: &[&Buffer]) -> Result<SmallVec<[Buffer; 2]>, Error> {
         if !self.donations.is_empty() {
             return self.run_donating(inputs.iter().copied().cloned().collect());
@@ -67,13 +68,12 @@ impl Executable {
         for &bytes in &self.outputs {
             outputs.push(Buffer::uninit(bytes)?);
         }
-        self.run_on(inputs.iter().copied(), &outputs)?;
+        self.run_on(inputs, &outputs)?;
         Ok(outputs)
     }
 
     /// Writes each output that has a donation over its input, or over a copy if that is shared.
     pub fn run_donating(&self, inputs: Vec<Buffer>) -> Result<SmallVec<[Buffer; 2]>, Error> {
-        check_lengths(inputs.iter().map(Buffer::len), &self.inputs);
         let mut inputs: Vec<Option<Buffer>> = inputs.into_iter().map(Some).collect();
         let mut outputs: Vec<Option<Buffer>> = vec![None; self.outputs.len()];
         for &(input, output) in &self.donations {
@@ -85,7 +85,7 @@ impl Executable {
             outputs.into_iter().zip(&self.outputs).map(fill).collect::<Result<_, _>>()?;
         let mut inputs: Vec<Option<&Buffer>> = inputs.iter().map(Option::as_ref).collect();
         self.donations.iter().for_each(|&(input, output)| inputs[input] = Some(&outputs[output]));
-        self.run_on(inputs.iter().flatten().copied(), &outputs)?;
+        self.run_on(&inputs.into_iter().flatten().collect::<Vec<_>>(), &outputs)?;
         Ok(outputs)
     }
 
@@ -116,9 +116,11 @@ impl Executable {
 
     /// Nothing else may have the outputs.
     #[inline]
-    fn run_on<'b>(&self, inputs: impl Iterator<Item = &'b Buffer> + Clone, outputs: &'b [Buffer]) -> Result<(), Error> {
-        check_lengths(inputs.clone().map(Buffer::len), &self.inputs);
-        let arguments: Arguments = inputs.chain(outputs).map(|buffer| buffer.as_ptr().expose_provenance()).collect();
+    fn run_on(&self, inputs: &[&Buffer], outputs: &[Buffer]) -> Result<(), Error> {
+        check_lengths(inputs.iter().map(|input| input.len()), &self.inputs);
+        let mut arguments = Arguments::new();
+        inputs.iter().for_each(|input| arguments.push(input.as_ptr().expose_provenance()));
+        outputs.iter().for_each(|output| arguments.push(output.as_ptr().expose_provenance()));
         let threads = if self.module.is_parallel { Options::current().threads() } else { 1 };
         let (bytes, mut stack) = (self.room_bytes(threads), StackRoom(MaybeUninit::uninit()));
         // A routine sees its arrays as slices, which must be initialised.

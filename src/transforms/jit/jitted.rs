@@ -146,7 +146,8 @@ impl Version {
         }
         match (self.target, old.target) {
             (new, old) if new.simd != old.simd => format!("the vector width is {}, and was {}", new.simd, old.simd),
-            (new, old) if new != old => "NaN checks were switched".into(),
+            (new, old) if new.nan_checks != old.nan_checks => "NaN checks were switched".into(),
+            (new, old) if new != old => "the timing of kernels was switched".into(),
             _ => "it captured a tracer of a transform that has ended".into(),
         }
     }

@@ -1,10 +1,10 @@
-//! Shared, aligned blocks of bytes, and the pool that keeps large ones warm.
+//! Shared, aligned blocks of bytes.
+
+mod pool;
 
 use std::alloc::{self, Layout};
-use std::collections::VecDeque;
 use std::ptr::NonNull;
 use std::sync::atomic::{self, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, slice};
 
 use crate::Error;
@@ -15,12 +15,8 @@ const ALIGNMENT: usize = 64;
 const BLOCK_ALIGNMENT: usize = 16;
 /// The room that a block needs for its header and for aligning the bytes after it.
 const OVERHEAD: usize = size_of::<Header>().next_multiple_of(BLOCK_ALIGNMENT) + ALIGNMENT - BLOCK_ALIGNMENT;
-/// Buffers of this size and more are pooled. The allocator recycles smaller ones faster than a lock is taken.
-const POOLED_FROM: usize = 16 << 10;
-/// The most bytes that the pool keeps.
-const POOL_BYTES: usize = 512 << 20;
-/// The most blocks that the pool keeps.
-const POOL_BLOCKS: usize = 128;
+/// Buffers of this size and more are pooled. The allocator recycles smaller ones as fast, zeroing included.
+const POOLED_FROM: usize = 512;
 
 /// A reference-counted block of bytes, aligned to 64. It can be written only while it is not shared.
 ///
@@ -45,14 +41,14 @@ impl Buffer {
         if len < POOLED_FROM {
             return Buffer::zeroed(len);
         }
-        let warm = pool().take(size_class(len));
+        let warm = pool::take(len);
         warm.map_or_else(|| Buffer::fresh(len), |block| Ok(Buffer::new(block, len)))
     }
 
     /// A buffer of zeros.
     #[inline]
     pub fn zeroed(len: usize) -> Result<Buffer, Error> {
-        let block = if len < POOLED_FROM { Block::allocate(len, alloc::alloc) } else { pool().take(size_class(len)) };
+        let block = if len < POOLED_FROM { Block::allocate(len, alloc::alloc) } else { pool::take(len) };
         let Some(block) = block else { return Buffer::fresh(len) };
         // SAFETY: the block is ours alone, and has room for `len` bytes.
         unsafe { block.data().write_bytes(0, len) };
@@ -68,9 +64,9 @@ impl Buffer {
 
     /// A buffer of zeros from the allocator, which gets them from the system at no cost when they are many.
     fn fresh(len: usize) -> Result<Buffer, Error> {
-        let allocate = || Block::allocate(size_class(len), alloc::alloc_zeroed);
+        let allocate = || Block::allocate(pool::size_class(len), alloc::alloc_zeroed);
         let block = allocate().or_else(|| {
-            *pool() = Pool::EMPTY;
+            pool::empty();
             allocate()
         });
         let message = || format!("out of memory: cannot allocate {len} bytes. Use smaller arrays or batches");
@@ -150,7 +146,7 @@ impl Drop for Buffer {
         // SAFETY: this was the last handle, so the header is moved out once and never read again.
         let Header { len, block, .. } = unsafe { self.0.cast::<Header>().sub(1).read() };
         if len >= POOLED_FROM {
-            pool().keep(block);
+            pool::keep(block);
         }
     }
 }
@@ -224,52 +220,13 @@ impl Drop for Block {
     }
 }
 
-/// Rounds up to one of eight sizes between each two powers of two, so that similar buffers share blocks.
-fn size_class(len: usize) -> usize {
-    let step = 1 << len.max(8).ilog2().saturating_sub(3);
-    len.checked_next_multiple_of(step).unwrap_or(len)
-}
-
-/// Free blocks, oldest first, all of whose bytes are initialised. Writing fresh pages costs ten times as much.
-struct Pool {
-    blocks: VecDeque<Block>,
-    bytes: usize,
-}
-
-fn pool() -> MutexGuard<'static, Pool> {
-    static POOL: Mutex<Pool> = Mutex::new(Pool::EMPTY);
-    POOL.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Pool {
-    const EMPTY: Pool = Pool { blocks: VecDeque::new(), bytes: 0 };
-
-    /// The block of this capacity that was freed last, which is the likeliest to be in cache.
-    fn take(&mut self, capacity: usize) -> Option<Block> {
-        let position = self.blocks.iter().rposition(|block| block.capacity == capacity)?;
-        self.bytes -= capacity;
-        self.blocks.remove(position)
-    }
-
-    fn keep(&mut self, block: Block) {
-        if block.capacity > POOL_BYTES {
-            return;
-        }
-        self.bytes += block.capacity;
-        self.blocks.push_back(block);
-        while self.bytes > POOL_BYTES || self.blocks.len() > POOL_BLOCKS {
-            self.bytes -= self.blocks.pop_front().map_or(0, |oldest| oldest.capacity);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn buffers_are_aligned_and_zeroed_even_when_reused() {
-        for len in [0, 1, 63, 4096, POOLED_FROM - 1, POOLED_FROM, 100_001] {
+        for len in [0, 1, 63, 4096, POOLED_FROM - 1, POOLED_FROM, 16_000, 100_001] {
             Buffer::uninit(len).unwrap().bytes_mut().unwrap().fill(7);
             let buffer = Buffer::zeroed(len).unwrap();
             assert_eq!(buffer.as_ptr().addr() % ALIGNMENT, 0);
@@ -292,20 +249,5 @@ mod tests {
         for len in [1 << 60, usize::MAX - 8, usize::MAX] {
             assert!(matches!(Buffer::uninit(len), Err(Error::Limit { .. })));
         }
-    }
-
-    #[test]
-    fn the_pool_is_bounded_and_returns_the_newest_block() {
-        let mut pool = Pool::EMPTY;
-        let block = |capacity| Block::allocate(capacity, alloc::alloc_zeroed).unwrap();
-        (0..2 * POOL_BLOCKS).for_each(|_| pool.keep(block(POOLED_FROM)));
-        assert_eq!((pool.blocks.len(), pool.bytes), (POOL_BLOCKS, POOL_BLOCKS * POOLED_FROM));
-
-        let newest = pool.blocks.back().unwrap().start;
-        assert_eq!(pool.take(POOLED_FROM).unwrap().start, newest);
-        assert!(pool.take(2 * POOLED_FROM).is_none());
-
-        pool.keep(block(POOL_BYTES));
-        assert_eq!((pool.blocks.len(), pool.bytes), (1, POOL_BYTES));
     }
 }
