@@ -96,6 +96,14 @@ fn power_of_integers(x: &Array, y: &Array) -> Array {
 /// the divisor's sign.
 impl Array {
     /// `x` to a power. A Rust integer as the exponent gives a chain of multiplications.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([4.0, 9.0]);
+    /// assert_eq!(x.pow(2).to_vec::<f64>(), [16.0, 81.0]);
+    /// assert_eq!(array(2).pow(arange(3, I32)).to_vec::<i32>(), [1, 2, 4]);
+    /// ```
+    #[doc(alias("power", "powf", "powi"))]
     #[track_caller]
     pub fn pow(&self, exponent: impl Operand) -> Array {
         if let Value::Number(Scalar::Int(exponent)) = Value::of(&exponent) {
@@ -118,6 +126,7 @@ impl Array {
     }
 
     /// `x.maximum(low).minimum(high)`.
+    #[doc(alias = "clamp")]
     #[track_caller]
     pub fn clip(&self, low: impl Operand, high: impl Operand) -> Array {
         let raised = arithmetic("clip", Binary::Max, Binary::Or, Value::Array(self), Value::of(&low));
@@ -125,6 +134,7 @@ impl Array {
     }
 
     /// The angle of the point whose ordinate is this array and whose abscissa is `x`.
+    #[doc(alias = "atan2")]
     #[track_caller]
     pub fn arctan2(&self, x: impl Operand) -> Array {
         binary("arctan2", Domain::Float, Binary::Atan2, Value::Array(self), Value::of(&x))
@@ -180,9 +190,17 @@ impl Array {
     }
 
     /// [`floor_divide`](Self::floor_divide) and `%`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (quotient, rest) = array(-7).divmod(2);
+    /// assert_eq!((quotient.item::<i32>(), rest.item::<i32>()), (-4, 1));
+    /// assert_eq!(array(-7).fmod(2).item::<i32>(), -1);
+    /// ```
     #[track_caller]
     pub fn divmod(&self, divisor: impl Operand) -> (Array, Array) {
-        (self.floor_divide(Value::of(&divisor)), self % divisor)
+        let [x, y] = Domain::Real.pair("divmod", Value::Array(self), Value::of(&divisor));
+        (x.floor_divide(&*y), &*x % &*y)
     }
 
     /// The remainder with the dividend's sign, as Rust's `%` gives on numbers.

@@ -11,6 +11,12 @@ impl Array {
     ///
     /// Floats truncate to integers and saturate, with NaN going to 0. Integers wrap. Anything nonzero is true, and a
     /// complex number that becomes real loses its imaginary part.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([-1.9, 300.0, f64::NAN]).astype(I8).to_vec::<i8>(), [-1, 127, 0]);
+    /// ```
+    #[doc(alias = "cast")]
     #[track_caller]
     pub fn astype(&self, dtype: DType) -> Array {
         self.cast(dtype, false)
@@ -50,6 +56,11 @@ impl Array {
     }
 
     /// The same bytes as another type, with the last axis rescaled to fit.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(zeros([2, 3], C64).view(F32).shape(), [2, 6]);
+    /// ```
     #[track_caller]
     pub fn view(&self, dtype: DType) -> Array {
         let (from, to) = (self.dtype().size(), dtype.size());

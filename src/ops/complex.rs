@@ -5,6 +5,12 @@ use crate::ir::{Binary, Primitive, Unary};
 use crate::tracing::{Array, bind};
 
 /// The complex numbers with these real and imaginary parts.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let z = complex(array([3.0, 0.0]), 4.0);
+/// assert_eq!(z.abs().to_vec::<f64>(), [5.0, 4.0]);
+/// ```
 #[track_caller]
 pub fn complex(real: impl Operand, imag: impl Operand) -> Array {
     let [real, imag] = Domain::Float.pair("complex", Value::of(&real), Value::of(&imag));

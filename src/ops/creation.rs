@@ -20,6 +20,11 @@ pub fn ones(shape: impl Ints, dtype: DType) -> Array {
 }
 
 /// `value`, cast to `dtype` and broadcast to `shape`.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// assert_eq!(full([2, 2], array([1, 2]), F32).to_vec::<f32>(), [1.0, 2.0, 1.0, 2.0]);
+/// ```
 #[track_caller]
 pub fn full(shape: impl Ints, value: impl Operand, dtype: DType) -> Array {
     filled("full", &sizes("full", shape), Value::of(&value), Kind::strong(dtype)).astype(dtype)
@@ -68,6 +73,12 @@ pub fn arange_step(start: impl Operand, stop: impl Operand, step: impl Operand, 
 }
 
 /// `count` evenly spaced points from `start` to `stop`, both included, along a new first axis.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// assert_eq!(linspace(0.0, 1.0, 3).to_vec::<f64>(), [0.0, 0.5, 1.0]);
+/// assert_eq!(linspace(zeros(2, F32), 1.0, 5).shape(), [5, 2]);
+/// ```
 #[track_caller]
 pub fn linspace(start: impl Operand, stop: impl Operand, count: usize) -> Array {
     spaced("linspace", Value::of(&start), Value::of(&stop), count, count.saturating_sub(1))
@@ -113,6 +124,7 @@ pub(super) fn height_above_diagonal(rows: usize, columns: usize, k: isize) -> Ar
 }
 
 /// The identity matrix.
+#[doc(alias = "identity")]
 #[track_caller]
 pub fn eye(size: usize, dtype: DType) -> Array {
     eye_offset(size, size, 0, dtype)
@@ -131,6 +143,13 @@ pub fn tri(rows: usize, columns: usize, k: impl Int, dtype: DType) -> Array {
 }
 
 /// The coordinates of a grid: result `i` holds vector `i` along axis `i`, which is NumPy's `indexing="ij"`.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let grid = meshgrid([array([1, 2]), array([7, 8, 9])]);
+/// assert_eq!(grid[0].to_vec::<i32>(), [1, 1, 1, 2, 2, 2]);
+/// assert_eq!(grid[1].to_vec::<i32>(), [7, 8, 9, 7, 8, 9]);
+/// ```
 #[track_caller]
 pub fn meshgrid(vectors: impl IntoIterator<Item: Operand>) -> Vec<Array> {
     let vectors: Vec<_> = vectors.into_iter().collect();
@@ -175,6 +194,11 @@ impl Array {
     }
 
     /// Spreads integer labels over a new last axis, with a 1 at each label. One outside `0..classes` gives all zeros.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([2, 0]).one_hot(3, I32).to_vec::<i32>(), [0, 0, 1, 1, 0, 0]);
+    /// ```
     #[track_caller]
     pub fn one_hot(&self, classes: usize, dtype: DType) -> Array {
         let labels = self.promoted("one_hot", Domain::Integer);

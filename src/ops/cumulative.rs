@@ -119,6 +119,11 @@ impl Array {
     }
 
     /// The differences between neighbours along an axis, taken `order` times. For bools, whether they differ.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1, 4, 9, 16]).diff(2, 0).to_vec::<i32>(), [2, 2]);
+    /// ```
     #[track_caller]
     pub fn diff(&self, order: usize, axis: impl Int) -> Array {
         let axis = self.axis("diff", axis);

@@ -95,6 +95,7 @@ impl Array {
     /// let inside = x.less(1.0) & x.greater(0);
     /// assert_eq!(inside.select(&x, 0.0).to_vec::<f64>(), [0.0, 0.5, 0.0]);
     /// ```
+    #[doc(alias = "where")]
     #[track_caller]
     pub fn select(&self, yes: impl Operand, no: impl Operand) -> Array {
         self.choose(Value::of(&yes), Value::of(&no))
@@ -202,6 +203,7 @@ impl Array {
     /// Whether the two are everywhere within a tolerance, as a `bool[]`.
     #[track_caller]
     pub fn allclose(&self, other: impl Operand, tolerance: Tolerance) -> Array {
+        broadcast_shape("allclose", &[Value::Array(self), Value::of(&other)]);
         self.isclose(other, tolerance).all(..)
     }
 

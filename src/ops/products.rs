@@ -34,9 +34,21 @@ fn over(left: usize, right: usize) -> Contraction {
 impl Array {
     /// The matrix product over the last two axes, with the others broadcast: NumPy's `@`. A vector is a row on the
     /// left and a column on the right, and that axis is dropped from the result.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (batch, weights) = (ones([8, 5, 3], F32), ones([3, 2], F32));
+    /// assert_eq!(batch.matmul(&weights).shape(), [8, 5, 2]);
+    /// assert_eq!(weights.matmul(&array([1.0, 2.0])).to_vec::<f64>(), [3.0, 3.0, 3.0]);
+    /// ```
     #[track_caller]
     pub fn matmul(&self, other: &Array) -> Array {
-        let (op, a, b) = ("matmul", self.ty(), other.ty());
+        self.matrix_product("matmul", other)
+    }
+
+    #[track_caller]
+    fn matrix_product(&self, op: &str, other: &Array) -> Array {
+        let (a, b) = (self.ty(), other.ty());
         let (left, right) = (self.ndim(), other.ndim());
         if left == 0 || right == 0 {
             fail(op, format_args!("cannot multiply {a} by {b} as matrices: one is a scalar. Use `*`?"));
@@ -72,7 +84,9 @@ impl Array {
     /// `alpha * a.matmul(b) + beta * self`.
     #[track_caller]
     pub fn addmm(&self, a: &Array, b: &Array, alpha: impl Operand, beta: impl Operand) -> Array {
-        a.matmul(b) * alpha + self * beta
+        let product = a.matrix_product("addmm", b);
+        broadcast_shape("addmm", &[Value::Array(self), Value::Array(&product), Value::of(&alpha), Value::of(&beta)]);
+        product * alpha + self * beta
     }
 
     /// NumPy's `dot`: sums over this array's last axis and the other's last but one. Scalars just multiply.
@@ -106,6 +120,12 @@ impl Array {
     }
 
     /// Sums over pairs of axes. The result has this array's other axes, then the other's.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (a, b) = (ones([2, 3, 4], F32), ones([4, 5, 2], F32));
+    /// assert_eq!(a.tensordot(&b, [0, 2], [2, 0]).shape(), [3, 5]);
+    /// ```
     #[track_caller]
     pub fn tensordot(&self, other: &Array, axes: impl Ints, other_axes: impl Ints) -> Array {
         let op = "tensordot";
@@ -137,7 +157,8 @@ impl Array {
             fail(op, format_args!("axis {axis} of both {a} and {b} must have size 3. Pad plane vectors with a 0?"));
         }
         broadcast_shape(op, &[Value::Array(&x), Value::Array(&y)]);
-        let (x, y) = (x.unstack(-1), y.unstack(-1));
+        let kind = Domain::Numeric.kind(op, &[Value::Array(&x), Value::Array(&y)]);
+        let (x, y) = (Value::Array(&x).to(op, kind).unstack(-1), Value::Array(&y).to(op, kind).unstack(-1));
         let mut components = Vec::new();
         for (i, j) in [(1, 2), (2, 0), (0, 1)] {
             components.push(&x[i] * &y[j] - &x[j] * &y[i]);

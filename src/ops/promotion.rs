@@ -73,8 +73,10 @@ macro_rules! numbers {
 numbers! {
     bool => |x| Scalar::Bool(x);
     i8, i16, i32, i64, isize, u8, u16, u32, u64, usize => |x| Scalar::Int(x as i128);
-    f16, bf16, f32, f64 => |x| Scalar::Float(f64::from(x));
-    Complex<f32>, Complex<f64> => |x| Scalar::Complex(f64::from(x.re), f64::from(x.im));
+    f16, bf16, f32 => |x| Scalar::Float(x.into());
+    f64 => |x| Scalar::Float(x);
+    Complex<f32> => |x| Scalar::Complex(x.re.into(), x.im.into());
+    Complex<f64> => |x| Scalar::Complex(x.re, x.im);
 }
 
 /// An element type as promotion sees it.

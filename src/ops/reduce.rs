@@ -150,6 +150,12 @@ impl Array {
 
     /// The `i64` position of the first NaN, or else of the first largest element. Over several axes it is the
     /// row-major position among them.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([[1, 9, 9], [7, 2, 0]]);
+    /// assert_eq!(x.argmax(-1).to_vec::<i64>(), [1, 0]);
+    /// ```
     #[track_caller]
     pub fn argmax(&self, axes: impl ReduceAxes) -> Array {
         self.first_extreme("argmax", Monoid::Max, Fold::new("argmax", self, axes))

@@ -23,6 +23,11 @@ fn shifted(fold: &Fold, x: &Array) -> Array {
 /// Sums of exponentials, without overflow.
 impl Array {
     /// `log(sum(exp(x)))`. Over nothing but -∞ it is -∞, with gradient 0.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1000.0, -1000.0]).logsumexp(0).item::<f64>(), 1000.0);
+    /// ```
     #[track_caller]
     pub fn logsumexp(&self, axes: impl ReduceAxes) -> Array {
         let (fold, x) = (Fold::new("logsumexp", self, axes), self.promoted("logsumexp", Domain::Float));
@@ -43,6 +48,12 @@ impl Array {
     }
 
     /// The [`softmax`](Self::softmax) of the elements where `mask` is true. The others give 0, even if none is true.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let weights = zeros([2, 2], F64).masked_softmax(&tri(2, 2, 0, Bool), -1);
+    /// assert_eq!(weights.to_vec::<f64>(), [1.0, 0.0, 0.5, 0.5]);
+    /// ```
     #[track_caller]
     pub fn masked_softmax(&self, mask: &Array, axes: impl AxisSet) -> Array {
         let op = "masked_softmax";

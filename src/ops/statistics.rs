@@ -84,6 +84,7 @@ impl Array {
     /// let quartiles = array([7.0, 1.0, 3.0]).quantile(array([0.25, 0.75]), 0);
     /// assert_eq!(quartiles.to_vec::<f64>(), [2.0, 5.0]);
     /// ```
+    #[doc(alias = "percentile")]
     #[track_caller]
     pub fn quantile(&self, q: impl Operand, axes: impl ReduceAxes) -> Array {
         let op = "quantile";

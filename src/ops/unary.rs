@@ -43,6 +43,7 @@ impl Array {
         /// `exp(x) - 1`, accurate near 0.
         expm1: Inexact, Expm1;
         /// The natural logarithm.
+        #[doc(alias = "ln")]
         log: Inexact, Log;
         /// The logarithm to base 2.
         log2: Inexact, Log2;
@@ -51,6 +52,7 @@ impl Array {
         /// `log(1 + x)`, accurate near 0.
         log1p: Inexact, Log1p;
         /// The logistic function, `1 / (1 + exp(-x))`.
+        #[doc(alias = "expit")]
         sigmoid: Inexact, Logistic;
         /// The sine.
         sin: Inexact, Sin;
@@ -59,10 +61,13 @@ impl Array {
         /// The tangent.
         tan: Inexact, Tan;
         /// The inverse sine.
+        #[doc(alias = "asin")]
         arcsin: Inexact, Asin;
         /// The inverse cosine.
+        #[doc(alias = "acos")]
         arccos: Inexact, Acos;
         /// The inverse tangent.
+        #[doc(alias = "atan")]
         arctan: Inexact, Atan;
         /// The hyperbolic sine.
         sinh: Inexact, Sinh;
@@ -83,6 +88,7 @@ impl Array {
         /// The inverse error function.
         erfinv: Float, ErfInv;
         /// The logarithm of the absolute value of the gamma function.
+        #[doc(alias = "lgamma")]
         gammaln: Float, Lgamma;
         /// The number of bits that are set.
         count_ones: Integer, PopCount;
@@ -190,12 +196,18 @@ impl Array {
     }
 
     /// The nearest integer. Halves go to the even neighbour, as in NumPy and unlike `f64::round`.
+    #[doc(alias = "rint")]
     #[track_caller]
     pub fn round(&self) -> Array {
         self.rounded("round", Unary::Round)
     }
 
     /// Rounds floats to a number of decimal places, which may be negative.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1.234, 5.678]).round_to(1).to_vec::<f64>(), [1.2, 5.7]);
+    /// ```
     #[track_caller]
     pub fn round_to(&self, decimals: impl Int) -> Array {
         let decimals = decimals.int();
@@ -250,6 +262,13 @@ impl Array {
     }
 
     /// The same values, with derivative 0.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let straight_through = |x: &Array| x + (x.round() - x).stop_gradient();
+    /// assert_eq!(grad(straight_through)(&array(0.3)).item::<f64>(), 1.0);
+    /// ```
+    #[doc(alias = "detach")]
     #[track_caller]
     pub fn stop_gradient(&self) -> Array {
         if self.dtype().is_inexact() { bind(Primitive::StopGradient, &[self]) } else { self.clone() }

@@ -15,6 +15,12 @@ impl Array {
     /// Sums the rows that share an id: row `i` of the result is the sum of those for which `ids` holds `i`.
     ///
     /// An id outside `0..segments` is an error. To drop those, use [`update`](Self::update) on zeros.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let sums = array([1.0, 2.0, 4.0]).segment_sum(&array([2, 0, 2]), 3);
+    /// assert_eq!(sums.to_vec::<f64>(), [2.0, 0.0, 5.0]);
+    /// ```
     #[track_caller]
     pub fn segment_sum(&self, ids: &Array, segments: usize) -> Array {
         self.summed_by("segment_sum", ids, segments)

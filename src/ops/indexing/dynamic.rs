@@ -44,6 +44,12 @@ impl Array {
     }
 
     /// This array with the block from `start` on one axis, and from 0 on the others, replaced.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let cache = zeros([1, 4], I32).dynamic_update_slice_axis(1, array(2), &array([[7]]));
+    /// assert_eq!(cache.to_vec::<i32>(), [0, 0, 7, 0]);
+    /// ```
     #[track_caller]
     pub fn dynamic_update_slice_axis(&self, axis: impl Int, start: impl Operand, block: &Array) -> Array {
         let op = "dynamic_update_slice_axis";

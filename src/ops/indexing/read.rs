@@ -4,7 +4,8 @@ use smallvec::SmallVec;
 
 use super::raw::able_to_hold;
 use super::selection::{Selection, Stray};
-use super::subscript::{Subscript, along_axis, expect_positions};
+use super::subscript::{Subscript, along_axis, coordinates, expect_positions};
+use crate::error::fail;
 use crate::ir::Primitive;
 use crate::ops::arguments::Int;
 use crate::ops::promotion::{Operand, Value};
@@ -16,6 +17,14 @@ use crate::tracing::{Array, bind};
 /// [`at_clipped`](Self::at_clipped) and [`at_or`](Self::at_or).
 impl Array {
     /// NumPy's `x[index]`, with the index written in [`s!`](crate::s).
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([[1, 2, 3], [4, 5, 6]]);
+    /// assert_eq!(x.at(s![-1, 1..]).to_vec::<i32>(), [5, 6]);
+    /// assert_eq!(x.at(s![array([0, 1]), array([2, 0])]).to_vec::<i32>(), [3, 4]);
+    /// ```
+    #[doc(alias("index", "getitem"))]
     #[track_caller]
     pub fn at(&self, index: impl AsRef<[Subscript]>) -> Array {
         self.checked("at", index.as_ref())
@@ -50,6 +59,13 @@ impl Array {
     }
 
     /// Replaces one axis by the axes of `indices`, reading those positions.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let (table, tokens) = (ones([100, 8], F32), array([[5, 9, 5], [0, 1, 2]]));
+    /// assert_eq!(table.take(&tokens, 0).shape(), [2, 3, 8]);
+    /// ```
+    #[doc(alias("gather", "index_select"))]
     #[track_caller]
     pub fn take(&self, indices: &Array, axis: impl Int) -> Array {
         expect_positions("take", indices);
@@ -71,9 +87,19 @@ impl Array {
     }
 
     /// Reads at the [`coordinates`](Subscript::coordinates) along the last axis of `indices`, as ONNX's `GatherND` does.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = array([[1, 2], [3, 4]]);
+    /// assert_eq!(x.gather_nd(&array([[1, 0], [0, 1]]), 0).to_vec::<i32>(), [3, 2]);
+    /// ```
     #[track_caller]
     pub fn gather_nd(&self, indices: &Array, batch_dims: usize) -> Array {
-        self.checked("gather_nd", &Subscript::coordinates(indices, batch_dims))
+        let (op, index) = ("gather_nd", coordinates("gather_nd", indices, batch_dims));
+        if !self.shape().starts_with(&indices.shape()[..batch_dims]) {
+            fail(op, format_args!("the first {batch_dims} axes of {} and {} must be equal", self.ty(), indices.ty()));
+        }
+        self.checked(op, &index)
     }
 
     #[track_caller]

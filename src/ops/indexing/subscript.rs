@@ -4,6 +4,7 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 
 use crate::Array;
 use crate::error::fail;
+use crate::ir::Type;
 use crate::ops::arguments::Int;
 use crate::ops::creation::{index_dtype, positions};
 
@@ -130,16 +131,24 @@ impl Subscript {
     /// `indices` pair up with those of the indexed array.
     #[track_caller]
     pub fn coordinates(indices: &Array, batch_dims: usize) -> Vec<Subscript> {
-        expect_positions("coordinates", indices);
-        indices.expect_rank_from("coordinates", batch_dims.saturating_add(1));
-        let mut index = Vec::new();
-        for axis in 0..batch_dims {
-            let size = indices.shape()[axis];
-            index.push(positions(size, axis, indices.ndim() - 1, index_dtype(size)).into());
-        }
-        index.extend(indices.unstack(-1).into_iter().map(Subscript::from));
-        index
+        coordinates("coordinates", indices, batch_dims)
     }
+}
+
+#[track_caller]
+pub(super) fn coordinates(op: &str, indices: &Array, batch_dims: usize) -> Vec<Subscript> {
+    expect_positions(op, indices);
+    indices.expect_rank_from(op, batch_dims.saturating_add(1));
+    if !(1..=Type::MAX_RANK).contains(&indices.shape()[indices.ndim() - 1]) {
+        fail(op, format_args!("the last axis of {} must hold a coordinate for each indexed axis", indices.ty()));
+    }
+    let mut index = Vec::new();
+    for axis in 0..batch_dims {
+        let size = indices.shape()[axis];
+        index.push(positions(size, axis, indices.ndim() - 1, index_dtype(size)).into());
+    }
+    index.extend(indices.unstack(-1).into_iter().map(Subscript::from));
+    index
 }
 
 /// Fails unless `indices` are integers.

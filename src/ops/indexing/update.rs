@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::raw::able_to_hold;
 use super::selection::{Selection, Stray};
-use super::subscript::{Subscript, along_axis};
+use super::subscript::{Subscript, along_axis, coordinates};
 use crate::Array;
 use crate::ir::{Axes, Monoid, Shape};
 use crate::ops::arguments::Int;
@@ -36,6 +36,7 @@ pub struct Update<'a> {
 impl Array {
     /// Selects elements to write, with the index written in [`s!`](crate::s). A position out of range is an error,
     /// unless the update is [`clipped`](Update::clipped) or [`dropping`](Update::dropping).
+    #[doc(alias("scatter", "setitem"))]
     pub fn update(&self, index: impl AsRef<[Subscript]>) -> Update<'_> {
         self.update_for("update", index.as_ref())
     }
@@ -49,7 +50,7 @@ impl Array {
     /// Writes `values` where [`gather_nd`](Self::gather_nd) would read with no batch axes.
     #[track_caller]
     pub fn scatter_nd(&self, indices: &Array, values: impl Operand) -> Array {
-        self.update_for("scatter_nd", &Subscript::coordinates(indices, 0)).set(values)
+        self.update_for("scatter_nd", &coordinates("scatter_nd", indices, 0)).set(values)
     }
 
     fn update_for(&self, op: &'static str, index: &[Subscript]) -> Update<'_> {

@@ -32,7 +32,7 @@ pub fn expm(a: &Array) -> Array {
             let factor = goes_on.select(x, 0);
             goes_on.select(factor.matmul(&factor), x)
         };
-        fori_loop(0, &halvings.max(..).astype(I32), square, &pade(&scaled, degree))
+        fori_loop(0, halvings.max(..).astype(I32), square, &pade(&scaled, degree))
     }))
 }
 

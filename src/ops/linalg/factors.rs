@@ -24,6 +24,13 @@ pub fn cholesky(a: &Array) -> Array {
 ///
 /// For `a` of `[m, n]` and `k = min(m, n)`, `rows` is `i32[m]`, `l` is `[m, k]` and lower triangular with ones on its
 /// diagonal, and `u` is `[k, n]` and upper triangular.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let a = array([[1.0, 2.0], [4.0, 4.0]]);
+/// let (rows, l, u) = linalg::lu(&a);
+/// assert_eq!(l.matmul(&u).to_vec::<f64>(), a.take(&rows, 0).to_vec::<f64>());
+/// ```
 #[track_caller]
 pub fn lu(a: &Array) -> (Array, Array, Array) {
     let [lu, _, rows] = Promoted::new("lu", a).apply(Linalg::Lu);
@@ -51,6 +58,13 @@ pub fn qr_full(a: &Array) -> (Array, Array) {
 /// The ascending eigenvalues of `(a + aᴴ) / 2`, and a matrix whose columns are orthonormal eigenvectors.
 ///
 /// The vectors' signs are arbitrary, and their derivative is infinite where eigenvalues repeat.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let a = array([[2.0, 1.0], [1.0, 2.0]]);
+/// let (values, vectors) = linalg::eigh(&a);
+/// assert!(a.matmul(&vectors).allclose(&vectors * values, Tolerance::default()).item::<bool>());
+/// ```
 #[track_caller]
 pub fn eigh(a: &Array) -> (Array, Array) {
     Promoted::square("eigh", a).symmetrised().apply(Linalg::Eigh { vectors: true }).into()

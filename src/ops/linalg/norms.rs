@@ -106,6 +106,12 @@ pub enum MatrixNorm {
 }
 
 /// A norm of each matrix.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let a = array([[1.0, -2.0], [3.0, 4.0]]);
+/// assert_eq!(linalg::matrix_norm(&a, linalg::MatrixNorm::MaxRowSum).item::<f64>(), 7.0);
+/// ```
 #[track_caller]
 pub fn matrix_norm(a: &Array, kind: MatrixNorm) -> Array {
     use MatrixNorm::*;

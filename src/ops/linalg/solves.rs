@@ -12,6 +12,13 @@ use crate::transforms::with_jvp;
 /// The `x` with `a x = b`, by LU factors with partial pivoting, which derivatives use again.
 ///
 /// `b` is one vector if its rank is 1, and otherwise matrices, whose batch axes broadcast against those of `a`.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let (matrices, vectors) = (eye(3, F32).tile([100, 1, 1]), ones([100, 3], F32));
+/// assert_eq!(linalg::solve(&matrices, &vectors.expand_dims(-1)).shape(), [100, 3, 1]);
+/// assert_eq!(vmap(linalg::solve, (0, 0))(&matrices, &vectors).shape(), [100, 3]);
+/// ```
 #[track_caller]
 pub fn solve(a: &Array, b: &Array) -> Array {
     solve_by("solve", Linalg::Solve, a, b)
@@ -39,6 +46,12 @@ pub fn solve_unit_triangular(a: &Array, b: &Array, triangle: Triangle) -> Array 
 }
 
 /// The `x` with `l lᴴ x = b`, for a factor from [`cholesky`](super::cholesky). `b` is as for [`solve`].
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// let l = linalg::cholesky(&array([[4.0, 2.0], [2.0, 5.0]]));
+/// assert_eq!(linalg::cho_solve(&l, &array([6.0, 7.0])).to_vec::<f64>(), [1.0, 1.0]);
+/// ```
 #[track_caller]
 pub fn cho_solve(l: &Array, b: &Array) -> Array {
     let halfway = solve_by("cho_solve", substitution(Triangle::Lower, false, false), l, b);

@@ -27,6 +27,13 @@ impl Array {
     }
 
     /// Puts a vector on diagonal `k` of a square matrix of zeros, or takes that diagonal from a matrix.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let above = array([1, 2]).diag(1);
+    /// assert_eq!(above.to_vec::<i32>(), [0, 1, 0, 0, 0, 2, 0, 0, 0]);
+    /// assert_eq!(above.diag(1).to_vec::<i32>(), [1, 2]);
+    /// ```
     #[track_caller]
     pub fn diag(&self, k: impl Int) -> Array {
         let k = k.int();

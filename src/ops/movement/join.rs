@@ -20,6 +20,7 @@ type Parts = SmallVec<[Array; 4]>;
 /// assert_eq!(concatenate([&a, &b], -1).shape(), [2, 4]);
 /// assert_eq!(stack([&a, &a], 0).shape(), [2, 2, 3]);
 /// ```
+#[doc(alias("concat", "cat"))]
 #[track_caller]
 pub fn concatenate(arrays: impl IntoIterator<Item: Operand>, axis: impl Int) -> Array {
     join("concatenate", &parts("concatenate", arrays, 0), axis.int())
@@ -87,6 +88,11 @@ fn join(op: &str, parts: &[Array], axis: isize) -> Array {
 /// Repetition and rotation.
 impl Array {
     /// Repeats the whole array along each axis. The counts line up with the last axes.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1, 2]).tile(2).to_vec::<i32>(), [1, 2, 1, 2]);
+    /// ```
     #[track_caller]
     pub fn tile(&self, counts: impl Ints) -> Array {
         let mut counts = sizes("tile", counts);
@@ -102,6 +108,12 @@ impl Array {
     }
 
     /// Repeats each element along an axis: all by one count, or each by its own.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1, 2]).repeat(2, 0).to_vec::<i32>(), [1, 1, 2, 2]);
+    /// assert_eq!(array([1, 2]).repeat([0, 3], 0).to_vec::<i32>(), [2, 2, 2]);
+    /// ```
     #[track_caller]
     pub fn repeat(&self, counts: impl Ints, axis: impl Int) -> Array {
         let (counts, axis) = (sizes("repeat", counts), self.axis("repeat", axis));
@@ -127,6 +139,11 @@ impl Array {
     }
 
     /// Rotates the elements along each of `axes` by its shift, towards higher positions. One shift serves for all.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1, 2, 3]).roll(1, 0).to_vec::<i32>(), [3, 1, 2]);
+    /// ```
     #[track_caller]
     pub fn roll(&self, shifts: impl Ints, axes: impl Ints) -> Array {
         let (shifts, axes) = (shifts.ints(), axes.ints());

@@ -40,6 +40,11 @@ impl Array {
 
     /// Pads each axis by `(low, high, interior)`: `interior` values go between neighbours, and a negative `low` or
     /// `high` crops.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(array([1, 2, 3]).pad_interior([(-1, 1, 1)], 0).to_vec::<i32>(), [0, 2, 0, 3, 0]);
+    /// ```
     #[track_caller]
     pub fn pad_interior<I: Int>(&self, widths: impl AsRef<[(I, I, usize)]>, value: impl Operand) -> Array {
         let (op, widths) = ("pad_interior", widths.as_ref());

@@ -76,6 +76,13 @@ impl Array {
     }
 
     /// Merges the axes from `first` to `last`, both included.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let images = zeros([8, 3, 4, 4], F32);
+    /// assert_eq!(images.flatten(1, -1).shape(), [8, 48]);
+    /// assert_eq!(images.unflatten(0, [2, -1]).shape(), [2, 4, 3, 4, 4]);
+    /// ```
     #[track_caller]
     pub fn flatten(&self, first: impl Int, last: impl Int) -> Array {
         let (first, last, shape) = (self.axis("flatten", first), self.axis("flatten", last), self.shape());
@@ -99,6 +106,12 @@ impl Array {
     }
 
     /// Inserts axes of size 1, at these positions in the result.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// assert_eq!(zeros(3, F32).expand_dims([0, -1]).shape(), [1, 3, 1]);
+    /// ```
+    #[doc(alias = "unsqueeze")]
     #[track_caller]
     pub fn expand_dims(&self, axes: impl Ints) -> Array {
         let listed = axes.ints();
@@ -129,6 +142,14 @@ impl Array {
     }
 
     /// Reorders the axes: axis `i` of the result is axis `permutation[i]` of this array.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let x = zeros([2, 3, 4], F32);
+    /// assert_eq!(x.transpose([2, 0, 1]).shape(), [4, 2, 3]);
+    /// assert_eq!(x.moveaxis(-1, 0).shape(), [4, 2, 3]);
+    /// ```
+    #[doc(alias("permute", "permute_dims"))]
     #[track_caller]
     pub fn transpose(&self, permutation: impl Ints) -> Array {
         let listed = permutation.ints();

@@ -73,6 +73,12 @@ impl Array {
     #[track_caller]
     pub fn unstack(&self, axis: impl Int) -> Vec<Array> {
         let axis = self.axis("unstack", axis);
+        if self.shape()[axis] > MOST_PIECES {
+            fail(
+                "unstack",
+                format_args!("axis {axis} of {} has too many rows to part. Use `scan` or `vmap`?", self.ty()),
+            );
+        }
         let mut rows = self.pieces(axis, 1..=self.shape()[axis]);
         for row in &mut rows {
             *row = row.squeeze(axis);
@@ -109,6 +115,12 @@ impl Array {
     }
 
     /// The pieces between ascending cuts of an axis. Cuts wrap and clamp as the bounds of a slice do.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let pieces = arange(5, I32).split_at([1, -1], 0);
+    /// assert_eq!(pieces.iter().map(Array::to_vec::<i32>).collect::<Vec<_>>(), [vec![0], vec![1, 2, 3], vec![4]]);
+    /// ```
     #[track_caller]
     pub fn split_at(&self, cuts: impl Ints, axis: impl Int) -> Vec<Array> {
         let (axis, listed) = (self.axis("split_at", axis), cuts.ints());
@@ -165,6 +177,12 @@ impl Array {
     }
 
     /// An array of `shape` whose element `i` is this array's row-major element `offset + Σ i·strides`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let toeplitz = arange(3, I32).as_strided([2, 2], [-1, 1], 1);
+    /// assert_eq!(toeplitz.to_vec::<i32>(), [1, 2, 0, 1]);
+    /// ```
     #[track_caller]
     pub fn as_strided(&self, shape: impl Ints, strides: impl Ints, offset: usize) -> Array {
         let op = "as_strided";

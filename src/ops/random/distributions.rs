@@ -129,6 +129,12 @@ impl Key {
     }
 
     /// Integers uniform in `low..high`, cut to the range of `dtype`. Where arrays make that empty, the draw is `low`.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let dice = Key::new(0).randint(100, 1, 7, I32);
+    /// assert_eq!((dice.min(0).item::<i32>(), dice.max(0).item::<i32>()), (1, 6));
+    /// ```
     #[track_caller]
     pub fn randint(&self, shape: impl Ints, low: impl Operand, high: impl Operand, dtype: DType) -> Array {
         let (op, shape, low, high) = ("randint", sizes("randint", shape), Value::of(&low), Value::of(&high));
@@ -157,6 +163,12 @@ impl Key {
     }
 
     /// For each row of `logits` along `axis`, an `i64` position drawn with the probabilities of its softmax.
+    ///
+    /// ```
+    /// # use tracelift::prelude::*;
+    /// let logits = array([[0.0, f64::NEG_INFINITY], [f64::NEG_INFINITY, 0.0]]);
+    /// assert_eq!(Key::new(0).categorical(&logits, -1).to_vec::<i64>(), [0, 1]);
+    /// ```
     #[track_caller]
     pub fn categorical(&self, logits: &Array, axis: impl Int) -> Array {
         self.categorical_many([], logits, axis)
@@ -167,11 +179,15 @@ impl Key {
     pub fn categorical_many(&self, draws: impl Ints, logits: &Array, axis: impl Int) -> Array {
         let op = "categorical";
         let (draws, axis, logits) = (sizes(op, draws), logits.axis(op, axis), logits.promoted(op, Domain::Float));
+        if logits.shape()[axis] == 0 {
+            fail(op, format_args!("axis {axis} of {} is empty, so there is nothing to draw", logits.ty()));
+        }
         let shape: Shape = draws.iter().chain(logits.shape()).copied().collect();
         (self.gumbel(shape, logits.dtype()) + &*logits).argmax(draws.len() + axis)
     }
 
     /// `x`, shuffled along one axis. For a random order of `0..n`, shuffle `arange(n, I64)`.
+    #[doc(alias = "shuffle")]
     #[track_caller]
     pub fn permutation(&self, x: &Array, axis: impl Int) -> Array {
         let (op, axis) = ("permutation", x.axis("permutation", axis));

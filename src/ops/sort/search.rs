@@ -22,6 +22,7 @@ impl Array {
     }
 
     /// As [`searchsorted`](Self::searchsorted), but the last such position.
+    #[doc(alias = "digitize")]
     #[track_caller]
     pub fn searchsorted_right(&self, values: impl Operand) -> Array {
         self.bisect("searchsorted_right", Value::of(&values), |element, value| precedes(value, element).logical_not())

@@ -8,6 +8,8 @@ mod products;
 mod random;
 mod shapes;
 mod statistics;
+#[cfg(all(feature = "fft", feature = "linalg"))]
+mod sweep;
 
 use tracelift::prelude::*;
 
