@@ -99,6 +99,9 @@ pub mod prelude {
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[cfg(feature = "linalg")]
+    #[doc = include_str!("../docs/from-jax.md")]
+    struct FromJax;
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
     #[doc = include_str!("../docs/ir.md")]
