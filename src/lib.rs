@@ -104,6 +104,8 @@ mod manual {
     struct FromJax;
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
+    #[doc = include_str!("../docs/interop.md")]
+    struct Interop;
     #[doc = include_str!("../docs/ir.md")]
     struct Ir;
     #[doc = include_str!("../docs/nn.md")]

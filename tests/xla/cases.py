@@ -20,6 +20,12 @@ KINDS = {"i": "int", "u": "uint", "f": "float", "bf": "bfloat", "c": "complex", 
 TOLERANCES = {"f64": 1e-9, "c128": 1e-9, "f32": 5e-5, "c64": 5e-5, "f16": 4e-3, "bf16": 3e-2}
 
 
+def travels(case):
+    """XLA has no run-time errors, flushes subnormals, and regroups quotients that only just stay in range."""
+    regrouped = case["op"] in ("divide", "arctan2") and case["id"].endswith("-range")
+    return "out" in case and not case["id"].endswith("-subnormal") and not regrouped
+
+
 def array(entry):
     kind = entry["dtype"].rstrip("0123456789")
     read = {"c": lambda pair: complex(*map(float, pair)), "f": float, "bf": float}.get(kind, int)
@@ -63,7 +69,7 @@ def main():
     for path in sorted((ROOT / "tests/conformance/cases").glob("*.jsonl")):
         if options.families and path.stem not in options.families:
             continue
-        cases = [case for case in map(json.loads, path.read_text().splitlines()) if "out" in case]
+        cases = list(filter(travels, map(json.loads, path.read_text().splitlines())))
         count = min(options.per_family or len(cases), len(cases))
         found = [fault for n in range(count) for fault in faults(cases[n * len(cases) // count], options.exports)]
         print("\n".join([*found, f"{path.stem}: {count} cases, {len(found)} faults"]), flush=True)

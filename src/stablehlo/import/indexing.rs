@@ -81,6 +81,7 @@ impl Rule<'_> {
         if updated.size() == 0 || self.ty(xs[0]).size() == 0 {
             return Ok(xs.to_vec());
         }
+        ensure!(!windows.starts.is_empty(), "its arrays must have at least one axis");
         let mut sizes = vec![1; windows.starts.len()];
         for (&axis, &place) in windows.kept.iter().zip(&windows.places) {
             sizes[axis] =

@@ -79,7 +79,7 @@ impl<'a> Importer<'a> {
         function.map(|function| Some(*function)).map_err(|message| failure(op, message))
     }
 
-    /// The number of operations and the depth that `op` has once its calls are inlined. This refuses recursion and
+    /// The size and the depth that `op` has once its calls are inlined. This refuses recursion and
     /// absurd sizes in time linear in the text, before anything is built.
     fn measure(
         &self,
@@ -92,11 +92,12 @@ impl<'a> Importer<'a> {
         if depth > Program::MAX_DEPTH {
             return Err(too_deep());
         }
-        let (mut length, mut height) = (1, 0);
+        let (mut length, mut height) = (1 + op.operands.len() + op.result_types.len() + op.attributes.0.len(), 0);
         if let Some(callee) = self.callee(op)? {
             let known = functions.get(&(callee as *const _)).copied();
-            (length, height) = known.map_or_else(|| self.measure(callee, depth, functions), Ok)?;
-            functions.insert(callee, (length, height));
+            let measured = known.map_or_else(|| self.measure(callee, depth, functions), Ok)?;
+            functions.insert(callee, measured);
+            (length, height) = (length + measured.0, measured.1);
         }
         for inner in op.regions.iter().flat_map(|region| &region.operations) {
             let (inner_length, inner_height) = self.measure(inner, depth + 1, functions)?;
@@ -104,7 +105,7 @@ impl<'a> Importer<'a> {
             if length > Program::MAX_EQUATIONS {
                 return Err(failure(
                     op,
-                    format!("with its calls inlined, it has over {} operations", Program::MAX_EQUATIONS),
+                    format!("with its calls inlined, it has over {} operations and operands", Program::MAX_EQUATIONS),
                 ));
             }
         }

@@ -13,6 +13,8 @@ use std::fs;
 use tracelift::ir::Program;
 use tracelift::prelude::*;
 
+use crate::support::floats;
+
 const PRIMITIVES: &str = include_str!("primitives.tl");
 
 /// A program as JAX lowered it, whose `@main` checks it against JAX's values. `tests/xla/record.py` writes these.
@@ -35,10 +37,6 @@ fn import(text: &str) -> Program {
 #[track_caller]
 fn refusal(text: &str) -> String {
     stablehlo::import(text).expect_err("the text is refused").to_string()
-}
-
-fn floats(x: &Array) -> Vec<f64> {
-    x.astype(F64).to_vec()
 }
 
 /// Equal types, and elements that are near, or equally infinite or NaN.
