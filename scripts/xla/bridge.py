@@ -1,5 +1,8 @@
 """Calls StableHLO text from JAX, like any other JAX function."""
 
+# Parts of JAX have no annotations.
+# mypy: allow-untyped-calls
+
 from collections.abc import Callable, Sequence
 from typing import Any
 

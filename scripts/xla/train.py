@@ -5,6 +5,9 @@ and gives the next state and then a loss. Each file of batches has one row for e
 and writes the last state to trained/0.npy, 1.npy, ...
 """
 
+# Parts of JAX have no annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 import socket
 import subprocess
@@ -15,9 +18,9 @@ from pathlib import Path
 import jax
 import numpy as np
 from jax._src import distributed, xla_bridge
-from jax._src.lib import _jax
 from jax.extend.backend import register_backend_factory
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxlib import _jax
 
 from bridge import load
 

@@ -34,6 +34,11 @@ def pool(x, init, combine, padding="SAME"):
     return lax.reduce_window(x, init, combine, (1, 1, 3, 2), (1, 1, 2, 2), padding)
 
 
+def tiled_pools(x):
+    tile = partial(lax.reduce_window, x, -np.inf, lax.max, (1, 3, 2), (1, 3, 2))
+    return jnp.concatenate([tile(padding).ravel() for padding in ("VALID", "SAME")])
+
+
 def grouped_convolution(x):
     return lax.conv_general_dilated(x, x[:, :2, :2, :3], (2, 1), [(1, -1), (2, 3)], (1, 2), (2, 1), None, 2)
 
@@ -131,6 +136,8 @@ OTHERS = {
         V**2,
     ),
     "pooling_gradient": (grad(lambda x: (pool(x, -np.inf, lax.max) ** 2).sum()), IMAGE),
+    "tiled_pooling_gradient": (grad(lambda x: (tiled_pools(x) ** 2).sum()), IMAGE[0].round()),
+    "short_sorts": (each(jnp.argsort, partial(jnp.argsort, axis=0, descending=True)), M.round().astype(np.int8)),
     "scan_gradient": (grad(lambda w: recurrent(w, M).sum()), SQUARE),
     "while_loops": (lambda n: [collatz(n[4]), vmap(collatz)(n)], IDS),
     "matrix_functions": (

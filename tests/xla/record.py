@@ -12,7 +12,7 @@ from programs import DIFFERENTIATED, OTHERS
 
 FOLDER = Path(__file__).parents[1] / "suite/stablehlo/modules"
 PRETTY = """cumulative windows_at scatters pooling_gradient fourier qr scan_gradient branches odd_floats odd_sorts
-    integers precision while_loops tridiagonal solves"""
+    integers precision while_loops tridiagonal solves tiled_pooling_gradient short_sorts"""
 GENERIC = "convolution gathers sharding"
 
 

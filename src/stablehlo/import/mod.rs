@@ -10,6 +10,7 @@ mod movement;
 mod products;
 mod sort;
 mod special;
+mod windows;
 
 use std::ops::Deref;
 

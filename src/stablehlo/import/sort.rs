@@ -4,6 +4,10 @@ use super::Rule;
 use crate::ir::{Binary, Comparison, DType, Primitive, Var};
 use crate::stablehlo::draft::{Block, Step, ensure};
 
+/// A sort of integers up to this length is written out, which spares a call of a routine. JAX inverts the pivots of a
+/// solve by sorting them, and small solves often stand inside loops.
+const LONGEST_NETWORK: usize = 6;
+
 impl Rule<'_> {
     pub(super) fn sort(&self) -> Step<Vec<Var>> {
         let (axis, rank) = (self.attributes.integer_or("dimension", -1_isize)?, self.result()?.rank());
@@ -21,7 +25,29 @@ impl Rule<'_> {
         let keys = self.lift(&Block { results: keys, ..region.clone() }, &twice, &self.shape(xs[0]))?;
         let operands = if xs.starts_with(&keys) { xs.to_vec() } else { [&keys, xs].concat() };
         let mut sorted = self.apply_many(Primitive::Sort { axis, keys: keys.len(), descending }, &operands)?;
+        if let [key] = keys[..]
+            && !self.dtype(key).is_inexact()
+            && (1..=LONGEST_NETWORK).contains(&self.shape(key)[axis])
+        {
+            sorted = self.sort_by_exchanges(&operands, axis, descending)?;
+        }
         Ok(sorted.split_off(operands.len() - xs.len()))
+    }
+
+    /// A stable sort on the first of `xs`, in which odd and even pairs of neighbours take turns to change places.
+    fn sort_by_exchanges(&self, xs: &[Var], axis: usize, descending: bool) -> Step<Vec<Var>> {
+        let length = self.shape(xs[0])[axis];
+        let apart = |&x: &Var| (0..length).map(|at| self.narrow(x, axis, at, 1)).collect();
+        let mut lists = xs.iter().map(apart).collect::<Step<Vec<Vec<_>>>>()?;
+        for at in (0..length).flat_map(|round| (round % 2..length - 1).step_by(2)) {
+            let (left, right) = (lists[0][at], lists[0][at + 1]);
+            let swaps = if descending { self.lt(left, right)? } else { self.gt(left, right)? };
+            for list in &mut lists {
+                let (left, right) = (list[at], list[at + 1]);
+                (list[at], list[at + 1]) = (self.select(swaps, right, left)?, self.select(swaps, left, right)?);
+            }
+        }
+        lists.iter().map(|list| self.apply(Primitive::Concatenate { axis }, list)).collect()
     }
 
     /// Reads `a < b || (a == b && rest)`, where each `b` is to the right elements what `a` is to the left ones.

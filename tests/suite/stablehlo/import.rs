@@ -22,6 +22,8 @@ fn the_forms_that_compile_well_are_recovered() {
         ("while_loops", &["carries=0]"], &["reduce[or"]),
         ("cumulative", &["cumulative[add", "cumulative[mul", "cumulative[max, axis=0, reverse"], &["window"]),
         ("odd_sorts", &["sort[axis=0, keys=1]", "sort[axis=0, keys=2]", "reduce[max"], &["scan"]),
+        ("tiled_pooling_gradient", &["window"], &["scatter"]),
+        ("short_sorts", &["select"], &["sort"]),
         ("scatters", &["scatter[add"], &["scan"]),
     ] {
         let text = import(&recorded(name)).to_string();
