@@ -4,6 +4,7 @@ import os
 import sys
 
 import jax
+
 from compare import OURS, run
 from on_jax import WORKLOADS
 
