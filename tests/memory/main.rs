@@ -1,0 +1,6 @@
+//! What the library allocates and keeps. It is a binary of its own because it replaces the allocator.
+
+mod allocations;
+mod counting;
+#[cfg(target_os = "linux")]
+mod process;
