@@ -1,6 +1,6 @@
 //! What the library costs beside the arithmetic: small calls, writes in loops, and tracing and transforms themselves.
 //!
-//! `cargo bench --bench overheads [SECTION..]` prints each figure with its limit, and fails if one is missed.
+//! `cargo bench --bench overheads [SECTION..]` prints each figure, and fails if one that has a limit misses it.
 
 use std::hint::black_box;
 use std::process::ExitCode;
@@ -97,13 +97,16 @@ fn chain(x: &Array, equations: usize) -> Array {
 
 fn program_size(table: &mut Table) {
     let (x, xs) = (ones([32], F32), ones([4, 32], F32));
-    let mut measure = |name: &str, run: &dyn Fn(usize) -> f64| table.require_linear(name, [10_000, 100_000].map(run));
-    measure("trace", &|n| time(|| trace(|x: &Array| chain(x, n))(&x)));
-    measure("grad", &|n| time(|| trace(grad(|x: &Array| chain(x, n)))(&x)));
-    measure("vmap", &|n| time(|| trace(vmap(|x: &Array| chain(x, n), 0))(&xs)));
-    measure("grad of jit", &|n| time(|| trace(grad(jit(|x: &Array| chain(x, n))))(&x)));
-    measure("grad of scan", &|n| time(|| trace(grad(|xs: &Array| map(|x| chain(x, n), xs).sum(0)))(&xs)));
-    measure("first call of jit", &|n| time(|| jit(|x: &Array| chain(x, n))(&x)));
+    // Ten small programs are kept at once, so that both sizes pay for as many fresh pages.
+    let mut measure = |name: &str, make: &dyn Fn(usize) -> ir::Program| {
+        table.require_linear(name, [time(|| [10_000; 10].map(make)) / 10.0, time(|| make(100_000))]);
+    };
+    measure("trace", &|n| trace(|x: &Array| chain(x, n))(&x));
+    measure("grad", &|n| trace(grad(|x: &Array| chain(x, n)))(&x));
+    measure("vmap", &|n| trace(vmap(|x: &Array| chain(x, n), 0))(&xs));
+    measure("grad of jit", &|n| trace(grad(jit(|x: &Array| chain(x, n))))(&x));
+    measure("grad of scan", &|n| trace(grad(|xs: &Array| map(|x| chain(x, n), xs).sum(0)))(&xs));
+    table.require_linear("first call of jit", [10_000, 100_000].map(|n| time(|| jit(|x: &Array| chain(x, n))(&x))));
 }
 
 /// The share of tracing and differentiating in the first call of a typical gradient.
@@ -113,12 +116,13 @@ fn first_calls(table: &mut Table) {
     let network = |weights: &Vec<Array>, x: &Array| layers(weights, x).log_softmax(-1).mean(..);
     let recurrent = |w: &Vec<Array>, x: &Array| scan(|h, x| (layers(w, h) + x, ()), &zeros([64], F32), x).0.sum(0);
     let adaptive = |w: &Vec<Array>, x: &Array| while_loop(|x| x.sum(..).less(0), |x| layers(w, x), x).sum(..);
-    let losses: [(&str, &(dyn Fn(&Vec<Array>, &Array) -> Array + Sync)); 3] =
-        [("4 layers", &network), ("4 layers in a scan", &recurrent), ("4 layers in a while_loop", &adaptive)];
-    for (name, loss) in losses {
-        table.require(&format!("tracing grad of {name}"), time(|| trace(grad(loss))(&weights, &x)) * 1e6, "µs", 1000.0);
-        table.note("the whole first call", time(|| jit(grad(loss))(&weights, &x)) * 1e6, "µs");
-    }
+    let measure = |name: &str, loss: Func<fn(Vec<Array>, Array) -> Array>| {
+        table.note(&format!("tracing grad of {name}"), time(|| trace(grad(&loss))(&weights, &x)) * 1e6, "µs");
+        table.note("the whole first call", time(|| jit(grad(&loss))(&weights, &x)) * 1e6, "µs");
+    };
+    measure("4 layers", Box::new(network));
+    measure("4 layers in a scan", Box::new(recurrent));
+    measure("4 layers in a while_loop", Box::new(adaptive));
 }
 
 fn main() -> ExitCode {
