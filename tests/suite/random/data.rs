@@ -35,6 +35,9 @@ pub fn shape(dice: &Dice, limit: usize) -> Vec<usize> {
 /// A shape of between half of `limit` elements and all of them.
 pub fn full_shape(dice: &Dice, limit: usize) -> Vec<usize> {
     let mut shape: Vec<usize> = shape(dice, limit / 8).into_iter().take(2).map(|size| size.max(1)).collect();
+    if dice.one_in(3) {
+        shape = vec![dice.between(limit.isqrt() / 2, limit.isqrt() * 2)];
+    }
     let room = limit / shape.iter().product::<usize>();
     shape.insert(dice.below(shape.len() + 1), dice.between(room / 2 + 1, room));
     shape

@@ -15,7 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{env, thread};
 
 use checks::{derivatives, same_bits};
-use scope::{Plan, Recipe};
+use scope::{Plan, Recipe, Step};
 use steps::*;
 use tracelift::prelude::{Array, catch, trace};
 
@@ -56,6 +56,12 @@ fn chains_of_movement() {
 #[test]
 fn straight_lines() {
     run(STRAIGHT, same_bits, 0..80);
+}
+
+#[test]
+fn products_with_their_neighbours() {
+    let steps: &[Step] = &[product, product, product, unary, binary, binary, convert, rearrange, resize, index, reduce];
+    run(Recipe { steps, length: 5, limits: &[1200, 4000, 16_000], ..STRAIGHT }, same_bits, 0..12);
 }
 
 #[test]

@@ -4,7 +4,8 @@
 //! forces them into the form that it needs. So a seed gives the same function eagerly and under any transform, and any
 //! step can be left out, which is how a failure is shrunk.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use tracelift::prelude::*;
 
@@ -62,8 +63,8 @@ impl Plan {
     pub fn outputs(&self, inputs: &[Array]) -> Vec<Array> {
         let scope = self.outside().block(!self.seed, inputs, 1);
         let mut outputs = if scope.dice.one_in(2) { scope.all_like(inputs) } else { Vec::new() };
-        outputs.extend(scope.values.last().unwrap().iter().cloned());
-        outputs.extend((0..scope.dice.below(4)).map(|_| scope.pick()));
+        outputs.extend(scope.unused().into_iter().filter(|_| !scope.dice.one_in(8)));
+        outputs.extend((0..scope.dice.below(3)).map(|_| scope.pick()));
         outputs.retain(|_| self.keeps(scope.dice.bits()));
         outputs
     }
@@ -77,12 +78,24 @@ impl Plan {
     }
 }
 
+/// What one step gave.
+struct Results {
+    arrays: Vec<Array>,
+    is_used: AtomicBool,
+}
+
+impl Results {
+    fn new(arrays: Vec<Array>) -> Arc<Results> {
+        Arc::new(Results { arrays, is_used: AtomicBool::new(false) })
+    }
+}
+
 /// The values that a step can use.
 pub struct Scope<'a> {
     plan: &'a Plan,
     pub dice: Dice,
     /// The results of each step so far, those of enclosing blocks first.
-    values: Vec<Vec<Array>>,
+    values: Vec<Arc<Results>>,
     depth: usize,
     /// The most elements that a new value may have.
     pub limit: usize,
@@ -92,7 +105,8 @@ impl<'a> Scope<'a> {
     /// The scope at the end of a nested block of random steps, which runs for about `repeats` steps or lanes.
     pub fn block(&self, seed: u64, arguments: &[Array], repeats: usize) -> Scope<'a> {
         let (recipe, dice) = (self.plan.recipe, Dice::new(seed));
-        let values = self.values.iter().cloned().chain(arguments.iter().map(|x| vec![x.clone()])).collect();
+        let values =
+            self.values.iter().cloned().chain(arguments.iter().map(|x| Results::new(vec![x.clone()]))).collect();
         let limit = (self.limit / repeats.max(1)).max(4);
         let mut scope = Scope { plan: self.plan, dice: Dice::new(0), values, depth: self.depth + 1, limit };
         let nesting = if self.depth < recipe.depth { recipe.nesting } else { &[] };
@@ -102,7 +116,7 @@ impl<'a> Scope<'a> {
             let (x, nests) = (scope.pick(), scope.dice.one_in(2 + self.depth) && !nesting.is_empty());
             let step = scope.dice.choose(if nests { nesting } else { recipe.steps });
             let results = if self.plan.keeps(seed) { step(&scope, &x) } else { vec![x] };
-            scope.values.push(results);
+            scope.values.push(Results::new(results));
         }
         Scope { dice, ..scope }
     }
@@ -127,7 +141,9 @@ impl<'a> Scope<'a> {
     /// A value in scope, most often a recent one, cut down to the limit.
     pub fn pick(&self) -> Array {
         let age = (0..).take_while(|_| self.dice.below(5) < 2).count() % self.values.len();
-        let mut x = self.dice.choose(&self.values[self.values.len() - 1 - age]);
+        let results = &self.values[self.values.len() - 1 - age];
+        results.is_used.store(true, Ordering::Relaxed);
+        let mut x = self.dice.choose(&results.arrays);
         while x.ndim() > 4 {
             x = x.flatten(0, 1);
         }
@@ -138,9 +154,16 @@ impl<'a> Scope<'a> {
         self.fit(&x, &shape)
     }
 
+    /// What no step has picked, and would be dead code.
+    fn unused(&self) -> Vec<Array> {
+        let unused = self.values.iter().filter(|results| !results.is_used.load(Ordering::Relaxed));
+        unused.flat_map(|results| results.arrays.clone()).collect()
+    }
+
     /// A value of this shape and type, which is strong.
     pub fn like(&self, shape: &[usize], dtype: DType) -> Array {
-        let fitting: Vec<&Array> = self.values.iter().rev().flatten().filter(|x| x.shape() == shape).take(3).collect();
+        let newest_first = self.values.iter().rev().flat_map(|results| &results.arrays);
+        let fitting: Vec<&Array> = newest_first.filter(|x| x.shape() == shape).take(3).collect();
         let x = match self.dice.below(8) {
             0 => self.constant(shape, dtype),
             1..6 if !fitting.is_empty() => self.dice.choose(&fitting).clone(),

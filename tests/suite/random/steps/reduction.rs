@@ -50,8 +50,8 @@ pub fn product(scope: &Scope, x: &Array) -> Vec<Array> {
     let (x, axis) = scope.with_axis(&if x.dtype() == Bool { to_real(x) } else { x.clone() });
     let (dtype, k) = (x.dtype(), x.shape()[axis]);
     // The interpreter takes its time over each multiplication.
-    let columns = |rows: usize| length(dice, (scope.limit / rows.max(k).max(1)).min(400_000 / x.size().max(1)).max(3));
-    let n = columns(x.size() / k.max(1));
+    let most = (scope.limit / k.max(x.size() / k.max(1)).max(1)).min(1_000_000 / x.size().max(1)).max(3);
+    let n = if dice.one_in(2) { length(dice, most) } else { dice.between(1, most) };
     let y = match dice.below(8) {
         0 | 1 => x.moveaxis(axis, -1).matmul(&scope.like(&[k, n], dtype)),
         2 => scope.like(&[n, k], dtype).tensordot(&x, 1, axis),
