@@ -5,6 +5,7 @@ use std::fmt;
 use bytemuck::Pod;
 
 use super::Report;
+use super::program::expect_valid;
 use crate::Element;
 use crate::compiler::Workspace;
 use crate::error::{OrRaise, fail};
@@ -48,6 +49,7 @@ impl CompiledFn {
     /// Compiles a program, such as one from [`trace`](crate::trace), and sets its scratch memory aside.
     #[track_caller]
     pub fn new(program: &Program) -> CompiledFn {
+        expect_valid("CompiledFn::new", program);
         let (compiled, input_types) = (Compiled::new(program, &[]), input_types(program));
         let layouts = |types: &[Type]| types.iter().map(|ty| (ty.dtype, ty.bytes())).collect();
         let (inputs, outputs) = (layouts(&input_types), layouts(&compiled.outputs));

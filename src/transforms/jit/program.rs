@@ -1,9 +1,10 @@
 //! From functions to programs, and back.
 
 use super::jitted::stage_function;
+use crate::error::fail;
 use crate::function::flat_fn;
 use crate::ir::{CallKind, Primitive, Program};
-use crate::tracing::{Array, at, bind_many, source, types_of};
+use crate::tracing::{Array, at, bind_many, derived, source, types_of};
 use crate::tree::{Flat, Parts};
 use crate::{Func, Function, Signature, Tree};
 
@@ -39,10 +40,21 @@ pub fn trace<'a, S: Signature>(f: impl Function<S> + 'a) -> Func<'a, S::Returnin
 /// ```
 ///
 /// # Panics
-/// If the arguments do not have the types of the program's inputs.
+/// If the program is malformed, or the arguments do not have the types of its inputs.
 #[track_caller]
 pub fn call_program(program: &Program, arguments: &[&Array]) -> Vec<Array> {
+    expect_valid("call_program", program);
     bind_many(Primitive::Call { body: program.clone(), kind: CallKind::Jit }, arguments)
+}
+
+/// Generated code trusts its program, and one from outside may have been built by hand. Each is verified once.
+#[track_caller]
+pub(super) fn expect_valid(op: &str, program: &Program) {
+    #[derive(PartialEq)]
+    struct Verified;
+    if let Err(error) = derived(program, Verified, || program.verify()) {
+        fail(op, format_args!("the program is malformed: {error}"));
+    }
 }
 
 /// A program is a static value: a tree with no leaves.

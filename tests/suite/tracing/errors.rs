@@ -1,6 +1,6 @@
 //! The messages of likely mistakes.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use tracelift::prelude::*;
 
@@ -82,7 +82,13 @@ fn control_flow() {
 fn programs() {
     let program = trace(|x: &Array| x + 1)(&ramp(&[2]));
     let (mut compiled, mut y) = (CompiledFn::new(&program), [0.0; 2]);
+    let mut builder = ir::Builder::new();
+    let too_short = ir::Literal::shared(ir::Type::new(U8, &[1000]), Arc::new([0_u8; 8]));
+    let constant = builder.push(ir::Primitive::Constant(too_short), &[], None).unwrap();
+    let malformed = builder.finish(&constant);
     let text = messages! {
+        line!() => call_program(&malformed, &[]),
+        line!() => CompiledFn::new(&malformed),
         line!() => call_program(&program, &[&ramp(&[3])]),
         line!() => call_program(&program, &[]),
         line!() => compiled.call([&[1.0_f32, 2.0]], [&mut y]),
