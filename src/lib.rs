@@ -90,7 +90,9 @@ pub use tree::*;
 
 /// Everything that a typical program uses.
 pub mod prelude {
+    #[doc(no_inline)]
     pub use crate::DType::*;
+    #[doc(no_inline)]
     pub use crate::*;
 }
 

@@ -11,5 +11,7 @@ mod primitives;
 mod random;
 mod stablehlo;
 mod support;
+#[cfg(feature = "files")]
+mod surface;
 mod tracing;
 mod trees;
