@@ -117,7 +117,9 @@ fn check_batching(f: Subject, inputs: &[Tensor], number: usize, subsets: bool) -
     for (turn, batched) in choices.iter().enumerate() {
         let axis = |slot: usize| batched[slot].then(|| (number + turn + slot) % (inputs[slot].shape.len() + 1));
         let in_axes: Vec<_> = (0..count).map(axis).collect();
-        within(&format!("over the axes {in_axes:?}"), || check_axes(f, inputs, &in_axes, (number + turn) % 3 == 0))?;
+        within(&format!("over the axes {in_axes:?}"), || {
+            check_axes(f, inputs, &in_axes, (number + turn).is_multiple_of(3))
+        })?;
     }
     Ok(())
 }
