@@ -162,7 +162,8 @@ impl Placer<'_> {
         self.charge(id, &whole, cost::own_cost(graph, id));
         if let Some(target) = target {
             self.note_positions(target.as_ref(), &whole);
-            self.require(node.operands[0], place != Place::Registers);
+            let enters_map = self.is_mapped(id) && !self.is_mapped(graph.owner(node.operands[0]));
+            self.require(node.operands[0], place != Place::Registers || enters_map);
         }
         if node.op == Op::Dot && place == Place::Kernel {
             self.require_plain(&sources[0], Variable::Axis(point.len() - 1));

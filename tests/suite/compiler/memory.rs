@@ -33,3 +33,13 @@ fn the_arena_is_reused_along_a_chain() {
     let report = Options::current().with_threads(1).scope(|| compiled(chain, normal(&[256, 256])));
     assert!(report.scratch_bytes() < 4 * 256 * 256 * 4);
 }
+
+#[test]
+fn the_lanes_of_a_map_can_scatter_into_an_array_from_outside_it() {
+    let f = |x: &Array| {
+        let base = array([1.0, 2.0, 3.0]) * x.sum(..);
+        map(|x: &Array| base.update(s![&x.greater(0).astype(I32).expand_dims(0)]).clipped().add(x), x)
+    };
+    let found = jit(f)(&array([-1.0, 2.0, -3.0, 4.0]));
+    assert_eq!(found.to_vec::<f64>(), [1.0, 4.0, 6.0, 2.0, 6.0, 6.0, -1.0, 4.0, 6.0, 2.0, 8.0, 6.0]);
+}
