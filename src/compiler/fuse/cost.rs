@@ -94,7 +94,9 @@ impl Costs<'_> {
 
     pub fn should_inline(&self, id: Id, Demand { places, repeats, in_loop, is_packed }: Demand) -> bool {
         let (node, Estimate { cost, full_cost, source, only }) = (&self.graph[id], self.estimates[id.index()]);
-        let expands = node.size() >= EXPANSION * source && node.bytes() >= CACHED_BYTES && full_cost <= EXPANDED_COST;
+        // A product would copy a stored operand anyway.
+        let expansion = if is_packed { EXPANSION / 2 } else { EXPANSION };
+        let expands = node.size() >= expansion * source && node.bytes() >= CACHED_BYTES && full_cost <= EXPANDED_COST;
         match &node.op {
             Op::Iota | Op::Broadcast | Op::DynamicSlice => true,
             // A loop had better read a copy that is laid out as it wants.

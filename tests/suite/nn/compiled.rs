@@ -64,10 +64,7 @@ fn quantised_weights_are_never_unpacked_whole() {
         let operands = (ones([rows, size], F32), if transposed { weight.mt() } else { weight });
         assert_scratch_below(&report_on(&operands, |(x, w)| nn::quantized_matmul(x, w)), size * size / 4);
         let both = |(x, w): &(Array, nn::Quantized)| grad(|x: &Array| nn::quantized_matmul(x, w).square().sum(..))(x);
-        // Wider codes save too little for the compiler to unpack them once for each pass.
-        if bits <= 4 {
-            assert_scratch_below(&report_on(&operands, both), size * size / 4);
-        }
+        assert_scratch_below(&report_on(&operands, both), size * size / 4);
     }
 }
 
