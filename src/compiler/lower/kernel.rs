@@ -99,10 +99,8 @@ impl Emitter<'_> {
     }
 
     fn tiled_nests(&mut self, kernel: &Kernel, launch: &mut Launch) {
-        let (graph, count) = (self.graph, kernel.rows[kernel.rows.len() - 1]);
-        let cut = |nest: &Nest| nest.leader().rows(graph, self.indices).into_iter().find(|rows| rows.count == count);
-        let rows: Vec<Rows> =
-            kernel.nests.iter().map(cut).collect::<Option<_>>().expect("each nest has the kernel's rows");
+        let rows = kernel.rows.iter().rev().find_map(|&count| self.cut(kernel, count)).expect("one row always serves");
+        let (graph, count) = (self.graph, rows[0].count);
         let size = self.tile_size(kernel, &rows, launch.tasks);
         let tiles = count.div_ceil(size);
         let mut locals = Vec::new();
@@ -144,6 +142,17 @@ impl Emitter<'_> {
                 }
             }
         });
+    }
+
+    /// How each nest is cut into `count` rows, unless a tile that holds a whole block of some fold would then reach
+    /// from one matrix of a batch into the next.
+    fn cut(&mut self, kernel: &Kernel, count: usize) -> Option<Vec<Rows>> {
+        let cut =
+            |nest: &Nest| nest.leader().rows(self.graph, self.indices).into_iter().find(|rows| rows.count == count);
+        let rows: Vec<Rows> = kernel.nests.iter().map(cut).collect::<Option<_>>()?;
+        let block = rows.iter().map(|rows| rows.block).max()?;
+        let mut heights = kernel.nests.iter().zip(&rows).filter_map(|(nest, &rows)| self.cut_height(nest, rows));
+        heights.all(|height| height == count || height.is_multiple_of(block)).then_some(rows)
     }
 
     /// The rows of one tile: a power of two that stays in the cache, and leaves each task a tile.

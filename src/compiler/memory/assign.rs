@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Block, Ending, Home, Life, Memory, Move};
 use crate::compiler::fuse::{Action, Nest, Place, Schedule, Stage, Step};
-use crate::compiler::graph::{Body, Call, CallKind, Graph, Id, Op};
+use crate::compiler::graph::{Call, CallKind, Graph, Id, Op};
 use crate::compiler::index::Indices;
 
 pub(super) struct Planner<'a> {
@@ -45,13 +45,14 @@ pub(super) fn assign(
         planner.memory.blocks.insert(graph.inputs[input], outputs[output].1);
         donated.push(graph.inputs[input]);
     }
-    planner.region(0, &donated, &outputs, false);
+    planner.region(0, &graph.outputs, &donated, &outputs, false);
     planner.memory
 }
 
 impl<'a> Planner<'a> {
-    /// Plans a region that may overwrite the nodes `given`, and must leave each of `results` in the block beside it.
-    fn region(&mut self, region: usize, given: &[Id], results: &[(Id, Block)], is_loop: bool) {
+    /// Plans a region that may overwrite the nodes `given`, and ends by reading its `results`. Each of `stored`, which
+    /// are those too large for registers, must be left in the block beside it.
+    fn region(&mut self, region: usize, results: &[Id], given: &[Id], stored: &[(Id, Block)], is_loop: bool) {
         let (graph, steps, start) = (self.graph, &self.schedule.steps[region], self.clock);
         let given: FxHashSet<Id> = given.iter().copied().collect();
         let is_ours = |id: &Id| {
@@ -62,7 +63,7 @@ impl<'a> Planner<'a> {
         for (position, step) in steps.iter().enumerate() {
             spare.last_steps.extend(step.needs.iter().copied().filter(is_ours).map(|id| (id, position)));
         }
-        results.iter().for_each(|&(id, _)| _ = spare.last_steps.remove(&graph.owner(id)));
+        results.iter().for_each(|&id| _ = spare.last_steps.remove(&graph.owner(id)));
 
         let first_block = self.memory.lives.len();
         for (position, step) in steps.iter().enumerate() {
@@ -70,7 +71,12 @@ impl<'a> Planner<'a> {
             self.step(step, &mut spare);
         }
         self.clock += 1;
-        self.memory.endings[region] = self.deliver(results, first_block, is_loop.then_some(start));
+        for id in results.iter().map(|&id| graph.owner(id)) {
+            if self.schedule.is_stored(id) {
+                self.touch(id);
+            }
+        }
+        self.memory.endings[region] = self.deliver(stored, first_block, is_loop.then_some(start));
     }
 
     fn step(&mut self, step: &'a Step, spare: &mut Spare) {
@@ -140,7 +146,7 @@ impl<'a> Planner<'a> {
             .chain(counter)
             .filter(|&id| schedule.is_stored(id))
             .for_each(|id| _ = self.touch(id));
-        self.body(body, &[], &results, true);
+        self.region(body.region, &body.results, &[], &results, true);
     }
 
     /// A result takes the block of the array that some branch makes it from, if nothing needs that afterwards.
@@ -159,17 +165,7 @@ impl<'a> Planner<'a> {
         }
         for body in &call.bodies {
             let results: Vec<_> = blocks.iter().map(|&(position, block)| (body.results[position], block)).collect();
-            self.body(body, &given, &results, false);
-        }
-    }
-
-    fn body(&mut self, body: &Body, given: &[Id], results: &[(Id, Block)], is_loop: bool) {
-        self.region(body.region, given, results, is_loop);
-        // The results that go to registers are read at the very end.
-        for id in body.results.iter().map(|&id| self.graph.owner(id)) {
-            if self.schedule.is_stored(id) {
-                self.touch(id);
-            }
+            self.region(body.region, &body.results, &given, &results, false);
         }
     }
 

@@ -1,6 +1,7 @@
 use tracelift::prelude::*;
 
 use super::{compiled, normal};
+use crate::support::assert_same;
 
 const LENGTH: usize = 5000;
 const BYTES: usize = 4 * LENGTH;
@@ -42,4 +43,24 @@ fn the_lanes_of_a_map_can_scatter_into_an_array_from_outside_it() {
     };
     let found = jit(f)(&array([-1.0, 2.0, -3.0, 4.0]));
     assert_eq!(found.to_vec::<f64>(), [1.0, 4.0, 6.0, 2.0, 6.0, 6.0, -1.0, 4.0, 6.0, 2.0, 8.0, 6.0]);
+}
+
+#[test]
+fn a_small_result_of_a_body_survives_a_scatter_into_it() {
+    let both = |x: &Array| {
+        let sums = x.sum(1);
+        (sums.update(s![&(arange(40, I32) * 5 % 8)]).clipped().add(1.0), sums)
+    };
+    compiled(|x: &Array| cond(&x.max(..).greater(0), || both(x), || both(&-x)), normal(&[8, 100]));
+    let (x, start) = (normal(&[8, 100]), (zeros([8], F32), zeros([8], F32)));
+    let (_, sums) = fori_loop(0, 3, |i, _| both(&(&x + i.astype(F32))), &start);
+    assert_same(&sums, &(&x + 2).sum(1));
+}
+
+#[test]
+fn a_small_view_of_a_carry_is_read_before_the_carry_changes() {
+    let bytes = arange(64, U8).reshape([16, 4]);
+    let (_, words) =
+        fori_loop(0, 3, |_, (bytes, _)| (bytes + 1, bytes.bitcast(U32)), &(bytes.clone(), zeros([16], U32)));
+    assert_same(&words, &(bytes + 2).bitcast(U32));
 }

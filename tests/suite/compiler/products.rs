@@ -2,7 +2,7 @@
 
 use tracelift::prelude::*;
 
-use super::normal;
+use super::{compiled, normal};
 
 /// Each element as the one chain of fused multiply-adds that it is defined to be.
 fn chains(x: &Array, y: &Array) -> Vec<f32> {
@@ -56,5 +56,13 @@ fn a_convolution_has_the_same_chains_whatever_its_width() {
             let expected = chains(&kernel.reshape([5, 18]), &windows.at(s![image]));
             assert!(found.at(s![image]).to_vec::<f32>() == expected, "{height}x{width}");
         }
+    }
+}
+
+#[test]
+fn a_batch_of_tall_products_can_feed_one_long_sum() {
+    for (batch, rows) in [(4, 4160), (32, 576), (4, 4096), (1, 20_000)] {
+        let operands = (normal(&[batch, rows, 8]), normal(&[batch, 8, if rows < 1000 { 512 } else { 64 }]));
+        compiled(|(x, w): &(Array, Array)| x.matmul(w).max(-1).ravel().sum(..), operands);
     }
 }
