@@ -12,8 +12,8 @@ from typing import Any
 
 from mpmath import mp  # type: ignore[import-untyped]
 
-type Real = Any
-type Curve = Callable[[Real], Real]
+Real = Any
+Curve = Callable[[Real], Real]
 
 mp.prec = 200
 GRID = 400
