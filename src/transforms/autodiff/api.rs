@@ -45,6 +45,7 @@ pub fn jvp<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, x: &X, tangent: &X) -> (Y,
 /// assert_eq!(push(&array(0.5)).item::<f64>(), 3.0);
 /// ```
 #[track_caller]
+#[allow(clippy::type_complexity, reason = "an alias would hide the signature from readers")]
 pub fn linearize<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, x: &X) -> (Y, Func<'static, fn(X) -> Y>) {
     let line = source();
     let (y, linear, [inputs, outputs]) = at(line, || derivative("linearize", Mode::Forward, f, x));
@@ -68,6 +69,7 @@ pub fn linearize<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, x: &X) -> (Y, Func<'
 /// assert_eq!(pull(&array([1.0, 10.0])).to_vec::<f64>(), [2.0, 40.0]);
 /// ```
 #[track_caller]
+#[allow(clippy::type_complexity, reason = "an alias would hide the signature from readers")]
 pub fn vjp<X: Tree, Y: Tree>(f: impl FnOnce(&X) -> Y, x: &X) -> (Y, Func<'static, fn(Y) -> X>) {
     let (y, linear, layouts) = at_caller(|| derivative("vjp", Mode::Reverse, f, x));
     (y, transposed("vjp", linear, layouts))
@@ -128,6 +130,7 @@ pub fn grad<'a, S: HasFirst<Output = Array>>(f: impl Function<S> + 'a) -> Func<'
 /// assert_eq!([loss, error, slope].map(|x| x.item::<f64>()), [9.0, 3.0, 6.0]);
 /// ```
 #[track_caller]
+#[allow(clippy::type_complexity, reason = "an alias would hide the signature from readers")]
 pub fn value_and_grad<'a, S: HasFirst<Output: Objective>>(
     f: impl Function<S> + 'a,
 ) -> Func<'a, S::Returning<(S::Output, S::First)>> {

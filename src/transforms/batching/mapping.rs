@@ -15,8 +15,10 @@ pub struct MapAxis(Choice);
 #[derive(Clone)]
 enum Choice {
     Every(Option<isize>),
-    ByPath(Arc<dyn Fn(&str) -> Option<isize> + Send + Sync>),
+    ByPath(Arc<AxisOfPath>),
 }
+
+type AxisOfPath = dyn Fn(&str) -> Option<isize> + Send + Sync;
 
 /// Picks an axis, or `None`, for each leaf of a tree from its path.
 ///

@@ -5,9 +5,10 @@ use tracelift::prelude::*;
 use crate::support::{assert_close, check, noise};
 
 type Curve<'a> = Func<'a, fn(Array) -> Array>;
+type Wrapper<'a> = fn(Curve<'a>) -> Curve<'a>;
 
 /// Ways to wrap a function of one number: its name, whether it differentiates, and the wrapping.
-fn wrappers<'a>() -> Vec<(&'static str, bool, fn(Curve<'a>) -> Curve<'a>)> {
+fn wrappers<'a>() -> Vec<(&'static str, bool, Wrapper<'a>)> {
     fn pair(x: &Array) -> Array {
         stack([x + 1.0, x.clone()], 0)
     }

@@ -88,7 +88,7 @@ fn a_program_that_doubles_with_each_call() {
 #[test]
 #[ignore = "it takes a gigabyte"]
 fn an_endless_rust_loop_under_jit() {
-    assert_refused(|| jit(|x: &Array| (0_u64..).fold(x.clone(), |x, _| -x))(&array(1.0)), "over 4194304 equations");
+    assert_refused(|| jit(|x: &Array| (0..u64::MAX).fold(x.clone(), |x, _| -x))(&array(1.0)), "over 4194304 equations");
 }
 
 /// Each depth either works or is refused, and the first few dozen work.

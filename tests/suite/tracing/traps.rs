@@ -119,7 +119,7 @@ fn no_multiply_add_is_fused_behind_the_users_back() {
 
 #[test]
 fn identities_of_real_numbers_do_not_hold_for_floats() {
-    check(|x| x * 0, array(f64::INFINITY), array(f64::NAN));
+    check(|x| x * 0.0, array(f64::INFINITY), array(f64::NAN));
 }
 
 #[test]

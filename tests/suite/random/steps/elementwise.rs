@@ -70,6 +70,7 @@ const FLOAT_UNARY: &[Unary] = &[
     Array::nan_to_num,
 ];
 
+#[allow(clippy::erasing_op, reason = "infinity times zero is not zero")]
 const REAL_UNARY: &[Unary] = &[|x| -x, |x| x * 3 + 1, |x| x % 3, |x| x * 0, Array::abs, Array::sign, Array::square];
 
 const INTEGER_UNARY: &[Unary] =
