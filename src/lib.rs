@@ -101,6 +101,8 @@ pub mod prelude {
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[doc = include_str!("../docs/architecture.md")]
+    struct Architecture;
     #[cfg(feature = "linalg")]
     #[doc = include_str!("../docs/from-jax.md")]
     struct FromJax;

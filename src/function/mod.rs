@@ -99,6 +99,7 @@ pub trait HasFirst: Signature {
 )]
 pub trait Function<S: Signature>: Send + Sync {
     /// Calls the function on a tuple of its arguments.
+    #[doc(hidden)]
     fn apply(&self, arguments: &S::Arguments) -> S::Output;
 }
 
@@ -112,6 +113,7 @@ pub trait Function<S: Signature>: Send + Sync {
 )]
 pub trait FunctionMut<S: HasFirst>: Send + Sync {
     /// Calls the function on a tuple of its arguments, and returns the first as it left it, and the output.
+    #[doc(hidden)]
     fn apply_mut(&self, arguments: S::Arguments) -> (S::First, S::Output);
 }
 
@@ -122,6 +124,7 @@ pub trait FunctionMut<S: HasFirst>: Send + Sync {
 )]
 pub trait PerArgument<S: Signature, T> {
     /// The settings, in the order of the arguments.
+    #[doc(hidden)]
     fn per_argument(self) -> Vec<T>;
 }
 

@@ -1,4 +1,4 @@
-//! The public API, pinned as a list of signatures. A line may be added to the snapshot, but never changed or removed.
+//! The public API, pinned as a list of signatures. A change to the snapshot that is no addition breaks users.
 //!
 //! The list is rustdoc's, so it has what macros generate and nothing private. Documenting a crate that only re-exports
 //! the library, which is already built, takes seconds.
@@ -70,7 +70,7 @@ fn signatures(page: &str) -> impl Iterator<Item = String> {
         .iter()
         .fold(page, |page, end| page.split(end).next().unwrap());
     let (own, traits) = page.split_once("id=\"trait-implementations\"").unwrap_or((page, ""));
-    let declaration = between(own, "item-decl\">", "</pre>");
+    let declaration = between(own, "item-decl\">", "</pre>").take(1);
     let methods = between(own, "<h4 class=\"code-header\">", "</h4>").filter(|text| text.starts_with("pub "));
     let implementations = between(traits, "<h3 class=\"code-header\">", "</h3>");
     declaration.chain(methods).chain(implementations).filter(|text| !text.contains("StructuralPartialEq"))

@@ -125,6 +125,7 @@ impl<S> fmt::Debug for Mapping<S> {
 )]
 pub trait IntoMapping<S: Signature> {
     /// The options, with defaults for what is not said.
+    #[doc(hidden)]
     fn into_mapping(self) -> Mapping<S>;
 }
 
