@@ -116,6 +116,8 @@ mod manual {
     struct Nn;
     #[doc = include_str!("../docs/numerics.md")]
     struct Numerics;
+    #[doc = include_str!("../docs/performance.md")]
+    struct Performance;
     #[doc = include_str!("../docs/testing.md")]
     struct Testing;
     #[doc = include_str!("../docs/transforms.md")]

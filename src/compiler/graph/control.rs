@@ -94,7 +94,11 @@ impl Builder {
         let pass = self.branch(|_| Ok(Vec::new()))?;
         let fail = self.branch(|builder| {
             let types = builder.types(operands);
-            let copy = |(&id, ty): (&Id, &Type)| builder.pin(Op::Copy, &[id], ty.dtype, &ty.shape);
+            // A complex array is only ever bytes in memory, and an empty one has nothing to compute.
+            let copy = |(&id, ty): (&Id, &Type)| match ty.dtype.is_complex() || ty.size() == 0 {
+                true => id,
+                false => builder.pin(Op::Copy, &[id], ty.dtype, &ty.shape),
+            };
             let copies: Vec<Id> = operands.iter().zip(&types).map(copy).collect();
             builder.routine(equation, &copies, &[])
         })?;

@@ -64,3 +64,17 @@ fn a_small_view_of_a_carry_is_read_before_the_carry_changes() {
         fori_loop(0, 3, |_, (bytes, _)| (bytes + 1, bytes.bitcast(U32)), &(bytes.clone(), zeros([16], U32)));
     assert_same(&words, &(bytes + 2).bitcast(U32));
 }
+
+#[test]
+fn a_check_can_show_a_complex_number() {
+    let text = r#"tracelift 1
+        fn main(z: c64[2]) {
+          w: c64[2] = neg z
+          b: bool[2] = ne z, w
+          check[message="got {}"] b, w
+          return
+        }"#;
+    let z = array([Complex::new(0.0_f32, 0.0), Complex::new(3.0, 4.0)]);
+    let error = catch(|| call_program(&text.parse().unwrap(), &[&z])).unwrap_err().to_string();
+    assert!(error.contains("got -3") && error.contains("-4"), "{error}");
+}
