@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::moves::{Location, Move, set_memory};
 use super::registers::{self, UPPER_VECTORS, bit, members, name};
-use super::{Allocator, EXIT, Line};
+use super::{Allocator, EXIT, Line, blank};
 use crate::compiler::backend::x86::machine::{Constant, Fixed, Inst, Operand, Role, Var};
 
 impl Allocator<'_> {
@@ -22,7 +22,7 @@ impl Allocator<'_> {
         let mut locked = 0;
         inst.visit_uses(|var| locked |= self.register(var).map_or(0, bit));
 
-        let mut encoded = Instruction::with(inst.code);
+        let mut encoded = blank(inst.code);
         if let Some(mask) = inst.mask {
             encoded.set_op_mask(name(self.fetch(mask, &mut locked), 2));
             encoded.set_zeroing_masking(inst.zeroing);

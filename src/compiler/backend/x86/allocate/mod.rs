@@ -257,3 +257,10 @@ impl Allocator<'_> {
         (next - self.position) << u32::from(is_saved)
     }
 }
+
+/// An instruction whose operands are yet to be set. In a debug build `Instruction::with` insists that it has none.
+fn blank(code: Code) -> Instruction {
+    let mut instruction = Instruction::new();
+    instruction.set_code(code);
+    instruction
+}

@@ -4,6 +4,7 @@ use iced_x86::{Code, Instruction, MemoryOperand, OpKind, Register};
 use rustc_hash::FxHashMap;
 
 use super::Allocator;
+use super::blank;
 use super::registers::{self, bit, name};
 use crate::compiler::backend::x86::machine::{Class, Constant, Var, Variable};
 use crate::compiler::backend::x86::opcodes::{LOAD, STORE, XOR};
@@ -62,7 +63,7 @@ impl Allocator<'_> {
                 Instruction::with3(XOR.sized(4).code(evex, 16), low, low, low)
             }
             _ => {
-                let mut instruction = Instruction::with(code);
+                let mut instruction = blank(code);
                 instruction.set_op0_register(to);
                 set_memory(&mut instruction, 1, from);
                 Ok(instruction)
@@ -73,7 +74,7 @@ impl Allocator<'_> {
     }
 
     pub(super) fn store(&self, slot: i32, register: u8, variable: Variable) -> Instruction {
-        let mut instruction = Instruction::with(match variable.class {
+        let mut instruction = blank(match variable.class {
             Class::General => Code::Mov_rm64_r64,
             Class::Vector => STORE.sized(4).code(self.kernel.evex, variable.bytes),
             Class::Mask => Code::VEX_Kmovw_m16_kr,
