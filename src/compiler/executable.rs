@@ -131,6 +131,7 @@ impl Executable {
         unsafe { self.enter(&arguments, room, threads) }
     }
 
+    #[inline]
     fn room_bytes(&self, threads: usize) -> usize {
         self.module.scratch_bytes.saturating_mul(threads).saturating_add(self.arena_bytes)
     }
@@ -145,15 +146,21 @@ impl Executable {
         let scratch = arena + self.arena_bytes;
         let times = self.report.clocks();
         let mut context = Context { routines, threads, scratch, scratch_bytes: *scratch_bytes, times, failure: None };
+        let (entry, shared) = (self.code.address(0), &mut context);
         // SAFETY: function 0 is the entry, and touches only the arguments, the room and the module's constants.
-        self.code.with_stack(|| unsafe {
-            mem::transmute::<usize, Entry>(self.code.address(0))(arguments.as_ptr(), arena, scratch, &mut context);
+        self.code.with_stack(move || unsafe {
+            mem::transmute::<usize, Entry>(entry)(arguments.as_ptr(), arena, scratch, shared);
         })?;
-        match context.failure {
-            None => Ok(()),
-            Some(Failure::Error(error)) => Err(error),
-            Some(Failure::Panic(payload)) => panic::resume_unwind(payload),
-        }
+        context.failure.map_or(Ok(()), |failure| Err(resume(failure)))
+    }
+}
+
+/// A routine's error. If it panicked instead, so does this.
+#[cold]
+fn resume(failure: Failure) -> Error {
+    match failure {
+        Failure::Error(error) => error,
+        Failure::Panic(payload) => panic::resume_unwind(payload),
     }
 }
 

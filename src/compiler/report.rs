@@ -67,6 +67,7 @@ impl Report {
         Report(Arc::new(Facts { kernels, clocks, argument_bytes, scratch_bytes, largest_intermediate }))
     }
 
+    #[inline]
     pub(super) fn clocks(&self) -> &[AtomicU64] {
         &self.0.clocks
     }

@@ -78,6 +78,7 @@ impl Code {
     }
 
     /// The address of a function, which has the C calling convention and is valid until the code is dropped.
+    #[inline]
     pub fn address(&self, function: usize) -> usize {
         self.addresses[function]
     }
