@@ -81,7 +81,7 @@ fn fill(x: &Array, steps: usize) -> Array {
 }
 
 fn writes_in_loops(table: &mut Table) {
-    let (x, lanes) = (array(0.5_f32), linspace(0.0, 1.0, 8).astype(F32));
+    let (x, lanes) = (array(0.5_f32), linspace(0.0, 1.0, 8, F32));
     let mut measure = |name: &str, run: &dyn Fn(usize) -> f64| table.require_linear(name, [10_000, 100_000].map(run));
     let compiled = |f: Func<fn(Array) -> Array>, x: &Array| time(|| f(x));
     measure("plain", &|steps| compiled(jit(|x: &Array| fill(x, steps)), &x));
@@ -98,7 +98,7 @@ fn chain(x: &Array, equations: usize) -> Array {
 fn program_size(table: &mut Table) {
     let (x, xs) = (ones([32], F32), ones([4, 32], F32));
     // Ten small programs are kept at once, so that both sizes pay for as many fresh pages.
-    let mut measure = |name: &str, make: &dyn Fn(usize) -> ir::Program| {
+    let mut measure = |name: &str, make: &dyn Fn(usize) -> Program| {
         table.require_linear(name, [time(|| [10_000; 10].map(make)) / 10.0, time(|| make(100_000))]);
     };
     measure("trace", &|n| trace(|x: &Array| chain(x, n))(&x));

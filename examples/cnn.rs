@@ -48,7 +48,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     //:
     //: That is the model, the optimiser's state and a key. The state counts the steps, and from the key and that count
     //: follow the order of the examples, the dropout masks and the learning rate. The optimiser itself holds only
-    //: settings. We keep it away from the running statistics of the batch norms, which its weight decay would shrink.
+    //: settings. It leaves the running statistics of the batch norms alone.
     #[derive(Tree)]
     struct Run {
         model: Model,
@@ -60,7 +60,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let per_epoch = training_set.1.size() / BATCH;
     let steps = EPOCHS * per_epoch;
     let rate = Schedule::cosine(0.01, 0.0, steps - per_epoch).warmup(per_epoch);
-    let optimizer = Optimizer::adamw(rate).clip_norm(1.0).only(|path| !path.contains("running"));
+    let optimizer = Optimizer::adamw(rate).clip_norm(1.0);
     let new_run = |seed: u64| {
         let [for_model, key] = Key::new(seed).split();
         let model = new_model(&for_model);

@@ -91,7 +91,7 @@ fn main() {
         let mean = solve_triangular(&lower, &y, Triangle::Lower).matmul(&weights);
         (mean, (kernel(logs, at, at) - weights.square().sum(0)).sqrt())
     });
-    let grid = linspace(-7.5, 7.5, 300);
+    let grid = linspace(-7.5, 7.5, 300, F64);
     let (mean, deviation) = predict(&logs, &grid);
     Plot::new("The posterior, with a band of two deviations", "x", "y")
         .band("posterior", &grid, &(&mean - 2.0 * &deviation), &(&mean + 2.0 * &deviation))

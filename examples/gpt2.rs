@@ -45,7 +45,7 @@ fn main() {
         Ok(tensor) => tensor.astype(F32),
         Err(error) => quit(error),
     };
-    let linear = |name: &str| Linear { weight: read(name, "weight"), bias: Some(read(name, "bias")) };
+    let linear = |name: &str| Linear { kernel: read(name, "weight"), bias: Some(read(name, "bias")) };
     let norm = |name: &str| LayerNorm { weight: read(name, "weight"), bias: Some(read(name, "bias")), eps: config.eps };
     let block = |i: usize| Block {
         attention_norm: norm(&format!("h.{i}.ln_1")),
@@ -78,8 +78,8 @@ fn main() {
         fn forward(&self, x: &Array, [keys, values]: &mut [Array; 2], start: &Array, visible: &Array) -> Array {
             let qkv = self.qkv.forward(&self.attention_norm.forward(x)).reshape((x.shape()[0], 3, self.heads, -1));
             let [q, k, v] = [0, 1, 2].map(|part| qkv.at(s![.., part]).swapaxes(0, 1));
-            *keys = keys.dynamic_update_slice_axis(1, start, &k);
-            *values = values.dynamic_update_slice_axis(1, start, &v);
+            *keys = keys.dynamic_update_slice_axis(start, &k, 1);
+            *values = values.dynamic_update_slice_axis(start, &v, 1);
             let attended = nn::attention_with(&q, keys, values, AttentionOptions::default().mask(visible));
             let x = x + self.merge.forward(&attended.swapaxes(0, 1).reshape(x.shape()));
             &x + self.down.forward(&self.up.forward(&self.mlp_norm.forward(&x)).gelu_tanh())
@@ -124,7 +124,7 @@ fn main() {
     let prompt_time = clock.elapsed();
 
     show!("prompt: {:?}\nids: {prompt:?}", prompt.iter().map(|&id| tokenizer.spell(id)).collect::<Vec<_>>());
-    let (top_logits, top_ids) = first_logits.top_k(5);
+    let (top_logits, top_ids) = first_logits.top_k(5, -1);
     let chances = first_logits.softmax(-1).take(&top_ids, 0);
     for (id, chance) in top_ids.to_vec().into_iter().zip(chances.to_vec::<f32>()) {
         show!("{:>5.1}%  {:?}", 100.0 * chance, tokenizer.spell(id));

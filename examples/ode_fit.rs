@@ -98,7 +98,7 @@ fn main() {
     }
 
     let fine = jit(|unknowns: &Array| simulate(unknowns, 201, 0.1).exp())(&unknowns);
-    let times = linspace(1900.0, 1920.0, 201);
+    let times = linspace(1900.0, 1920.0, 201, F64);
     Plot::new("The fitted cycle", "year", "thousands of pelts")
         .dots("hares", &years, &hares)
         .line("hares", &times, &fine.at(s![.., 0]))

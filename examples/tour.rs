@@ -43,7 +43,7 @@ fn main() {
     //:
     //: `wave`'s gradient takes one number. `vmap` makes it take a whole axis of them, not by looping but by giving each
     //: op a batch axis: this is the program above, with wider types.
-    let xs = linspace(-8.0, 8.0, 400);
+    let xs = linspace(-8.0, 8.0, 400, F64);
     show!("{}", trace(vmap(grad(wave), 0))(&xs));
 
     //: A gradient is a function like any other, so it has a gradient too.
@@ -111,11 +111,11 @@ fn main() {
     let curvature = vmap(grad(grad(wave)), 0);
     let (compiled, stats) = jit_with_stats(&curvature);
     assert_eq!(compiled(&xs).as_slice::<f64>(), curvature(&xs).as_slice::<f64>());
-    show!("{} equations", trace(&curvature)(&xs).equations().len());
+    show!("{} equations", trace(&curvature)(&xs).equation_count());
     show!("{}", stats.report().expect("it has run"));
 
     //: Each stage of the compiler can be shown. This is the loop that `2 x + 1` becomes.
-    show!("{}", Stage::Loops.show(&trace(|x: &Array| 2.0 * x + 1.0)(&xs)).expect("it compiles"));
+    show!("{}", trace(|x: &Array| 2.0 * x + 1.0)(&xs).show(Stage::Loops).expect("it compiles"));
 
     //: `jit_mut` is for a step that updates state, whose buffers it reuses.
     let step = jit_mut(|line: &mut Line, x: &Array, y: &Array| {

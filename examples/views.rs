@@ -48,7 +48,7 @@ fn main() {
     //: The compiler does the same sum, and calls the counters `i0` and `i1`. It makes one kernel, which stores nothing
     //: but the output.
     fn compile(f: Movement, x: &Array) -> (Array, Report, String) {
-        let kernels = Stage::Kernels.show(&trace(f)(x)).expect("it compiles");
+        let kernels = trace(f)(x).show(Stage::Kernels).expect("it compiles");
         let (compiled, stats) = jit_with_stats(f);
         (compiled(x), stats.report().expect("it has run"), kernels)
     }

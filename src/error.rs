@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::{self, AssertUnwindSafe, Location};
 use std::path::PathBuf;
 
 use tracelift_ir::{ParseError, Source, TypeError};
@@ -11,12 +11,11 @@ use tracelift_ir::{ParseError, Source, TypeError};
 ///
 /// Reading files and parsing return it. Ops return plain arrays, so they panic with its message, unless they run inside
 /// [`catch`].
-// `r#source` tells `thiserror` that the field is a place in the code, not an underlying error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An op or a transform was given what it cannot take.
-    #[error("{op}: {message}{}", at(r#source))]
+    #[error("{op}: {message}{}", at(location))]
     #[non_exhaustive]
     Misuse {
         /// The name of the op or transform.
@@ -24,16 +23,16 @@ pub enum Error {
         /// The offending values and the way out.
         message: String,
         /// The line that called it.
-        r#source: Source,
+        location: Option<&'static Location<'static>>,
     },
     /// A check on values failed while a program ran, such as that an index is in range.
-    #[error("{message}{}", at(r#source))]
+    #[error("{message}{}", at(location))]
     #[non_exhaustive]
     Check {
         /// What did not hold.
         message: String,
         /// The line that asked for the check.
-        r#source: Source,
+        location: Option<&'static Location<'static>>,
     },
     /// Something is too large: memory ran out, or a stated limit was passed.
     #[error("{message}")]
@@ -43,8 +42,12 @@ pub enum Error {
         message: String,
     },
     /// A program could not be turned into machine code.
-    #[error("cannot compile: {0}")]
-    Compile(String),
+    #[error("cannot compile: {message}")]
+    #[non_exhaustive]
+    Compile {
+        /// What stood in the way.
+        message: String,
+    },
     /// A program's text is malformed.
     #[error("line {line}, column {column}: {message}")]
     #[non_exhaustive]
@@ -73,16 +76,18 @@ fn at(source: &Source) -> String {
 
 impl Error {
     pub(crate) fn misuse(op: &str, message: impl Into<String>, source: Source) -> Error {
-        Error::Misuse { op: op.to_owned(), message: message.into(), source }
+        Error::Misuse { op: op.to_owned(), message: message.into(), location: source }
     }
 }
 
+#[doc(hidden)]
 impl From<TypeError> for Error {
     fn from(error: TypeError) -> Error {
         Error::misuse(error.primitive, error.message, None)
     }
 }
 
+#[doc(hidden)]
 impl From<ParseError> for Error {
     fn from(ParseError { message, line, column, .. }: ParseError) -> Error {
         Error::Parse { message, line, column }

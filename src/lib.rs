@@ -46,7 +46,7 @@
 //! | rules of your own | [`custom_jvp`], [`custom_vjp`], [`custom_vmap`], [`checkpoint`] |
 //! | debugging | [`trace`], [`debug_print`], [`check_grads`], [`jit_with_stats`], [`Options`] |
 //! | layers and optimisers | [`nn`] |
-//! | programs as data | [`ir`], [`stablehlo`] |
+//! | programs as data | [`Program`], [`stablehlo`] |
 //!
 //! Misuse of an op panics at your line, with the types and the way out. [`catch`] gives the same [`Error`] as an `Err`.
 //!
@@ -58,7 +58,20 @@
 //! | `fft` | Fourier transforms, by `rustfft` | on |
 //! | `files` | the module `files`, for npy, npz and safetensors | on |
 //! | `cli` | the `tracelift` binary | on |
-//! | `ndarray` | conversions from and to `ndarray` | off |
+//! | `ndarray` | conversions from and to `ndarray` 0.17 | off |
+//!
+//! # Stability
+//!
+//! A program that uses what this reference documents keeps working in every later release, and so do stored
+//! [`Program`]s and checkpoints. Types and traits of `half` 2, `num-complex` 0.4, `bytemuck` 1 and `ndarray` 0.17 appear in
+//! the API, and stay at those versions. These may change:
+//!
+//! - Hidden items, and the crates `tracelift-ir` and `tracelift-routines`. So implement [`Tree`](trait@Tree) only by
+//!   deriving it, and implement no other trait but [`nn::Layer`].
+//! - The text of messages, of `Debug`, of a [`Report`] and of the later [`Stage`]s, and the order of [`DType`]s.
+//! - The equations that a function is traced to, and the last bits of results that round. Random bits do not change.
+
+#![deny(unsafe_code)]
 
 // The derive macro names this crate, and is used inside it too.
 extern crate self as tracelift;
@@ -71,6 +84,7 @@ mod function;
 mod host;
 pub mod nn;
 mod ops;
+#[allow(unsafe_code)]
 mod runtime;
 pub mod stablehlo;
 mod tracing;
@@ -82,19 +96,13 @@ pub use function::*;
 pub use host::*;
 pub use ops::*;
 pub use runtime::*;
-pub use tracelift_ir as ir;
+use tracelift_ir as ir;
 pub use tracelift_ir::DType;
 pub use tracing::*;
 pub use transforms::*;
 pub use tree::*;
 
-/// Everything that a typical program uses.
-pub mod prelude {
-    #[doc(no_inline)]
-    pub use crate::DType::*;
-    #[doc(no_inline)]
-    pub use crate::*;
-}
+pub mod prelude;
 
 /// The manual's code runs as doctests.
 #[cfg(doctest)]

@@ -20,7 +20,7 @@ const BENCHMARKS: &[Benchmark] = &[
     ("sort", || vec![noise(MILLION, F32)], |x| vec![x[0].sort(0)]),
     ("sort_rows", || vec![noise([1000, 1000], F64)], |x| vec![x[0].sort(1)]),
     ("argsort", || vec![noise(MILLION, F32)], |x| vec![x[0].argsort(0)]),
-    ("top_k", || vec![noise([20, 50_000], F32)], |x| vec![x[0].top_k(40).0]),
+    ("top_k", || vec![noise([20, 50_000], F32)], |x| vec![x[0].top_k(40, -1).0]),
     ("cumsum", || vec![noise(MILLION, F32)], |x| vec![x[0].cumsum(0)]),
     ("cumsum_rows", || vec![noise([1000, 1000], F32)], |x| vec![x[0].cumsum(1)]),
     ("cumsum_columns", || vec![noise([1000, 1000], F32)], |x| vec![x[0].cumsum(0)]),

@@ -1,5 +1,7 @@
 //! The derive macro for the `Tree` trait of [tracelift](https://docs.rs/tracelift), which re-exports it.
 
+#![forbid(unsafe_code)]
+
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;

@@ -4,6 +4,7 @@ use std::fmt;
 
 /// The type of an array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum DType {
     /// A truth value, stored as a byte that is 0 or 1.
     Bool,

@@ -3,6 +3,11 @@
 //! A [`Program`] is a typed list of [`Equation`]s, each of which applies one [`Primitive`]. Programs are made with a
 //! [`Builder`], which checks every equation, and never change afterwards. They print as text that parses back.
 //! This crate runs nothing.
+//!
+//! It is a part of `tracelift`, which pins its version, and its Rust API changes with any release. What stays is the text
+//! form, and [`DType`], which `tracelift` exports.
+
+#![forbid(unsafe_code)]
 
 mod builder;
 mod dtype;
@@ -13,7 +18,6 @@ mod primitive;
 mod program;
 mod rules;
 mod scalar;
-#[doc(hidden)]
 pub mod text;
 mod types;
 mod verify;
@@ -27,5 +31,5 @@ pub use program::{Equation, Program, Source, Var};
 pub use rules::{TypeError, Types, result_types};
 pub use scalar::Scalar;
 pub use text::ParseError;
-pub use types::{Axes, Shape, Type};
+pub use types::{Axes, Shape, Type, extent, other_axes};
 pub use verify::VerifyError;

@@ -121,6 +121,19 @@ impl Primitive {
         }
     }
 
+    /// This primitive, with each nested program rewritten.
+    #[must_use]
+    pub fn map_programs(&self, rewritten: impl Fn(&Program) -> Program) -> Primitive {
+        let mut primitive = self.clone();
+        match &mut primitive {
+            Primitive::Call { body, .. } | Primitive::Scan { body, .. } => *body = rewritten(body),
+            Primitive::Cond(branches) => branches.iter_mut().for_each(|branch| *branch = rewritten(branch)),
+            Primitive::While { condition, body } => (*condition, *body) = (rewritten(condition), rewritten(body)),
+            _ => {}
+        }
+        primitive
+    }
+
     /// Whether an equation with this primitive must run, once and in order, even if its results are unused.
     pub fn has_effects(&self) -> bool {
         matches!(self, Primitive::Check(_) | Primitive::Print(_) | Primitive::Callback { .. })
@@ -278,6 +291,13 @@ pub struct Span {
     pub size: usize,
     /// The distance between positions, at least 1.
     pub step: usize,
+}
+
+impl Span {
+    /// All of an axis of this size.
+    pub fn whole(size: usize) -> Span {
+        Span { start: 0, size, step: 1 }
+    }
 }
 
 /// The padding of one axis.

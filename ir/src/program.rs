@@ -92,7 +92,6 @@ impl Program {
     ///
     /// # Panics
     /// If the program already has an attachment of another type.
-    #[doc(hidden)]
     pub fn attachment<T: Any + Default + Send + Sync>(&self) -> &T {
         let attachment = self.0.attachment.get_or_init(|| Box::new(T::default()));
         attachment.downcast_ref().expect("a program has one type of attachment")

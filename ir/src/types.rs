@@ -23,6 +23,16 @@ pub struct Type {
     pub weak: bool,
 }
 
+/// The length that `size` positions cover when they lie `step` apart. It saturates.
+pub fn extent(size: usize, step: usize) -> usize {
+    size.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(step).saturating_add(1))
+}
+
+/// The axes below `rank` that are not among `axes`.
+pub fn other_axes(rank: usize, axes: &[usize]) -> Axes {
+    (0..rank).filter(|axis| !axes.contains(axis)).collect()
+}
+
 impl Type {
     /// The most axes that an array may have.
     pub const MAX_RANK: usize = 64;
@@ -36,9 +46,15 @@ impl Type {
         if self.rank() > Type::MAX_RANK {
             return Err(format!("an array of {} axes is beyond the limit of {}", self.rank(), Type::MAX_RANK));
         }
-        let elements = self.shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
+        Type::check_size(self.dtype, &self.shape)
+    }
+
+    /// Checks the limit on elements alone.
+    pub fn check_size(dtype: DType, shape: &[usize]) -> Result<(), String> {
+        let elements = shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
         if elements > Type::MAX_ELEMENTS {
-            return Err(format!("{self} is too large: the limit is 2^{} elements", Type::MAX_ELEMENTS.ilog2()));
+            let (ty, bits) = (Type::new(dtype, shape), Type::MAX_ELEMENTS.ilog2());
+            return Err(format!("{ty} is too large: the limit is 2^{bits} elements"));
         }
         Ok(())
     }

@@ -4,6 +4,8 @@
 //! that is done here, once, behind interfaces that take bytes. It depends on no other part of the workspace, and is
 //! therefore not rebuilt when they change. Everything runs on the caller's thread.
 
+#![forbid(unsafe_code)]
+
 #[cfg(feature = "fft")]
 pub mod fourier;
 #[cfg(feature = "linalg")]

@@ -68,7 +68,8 @@ impl Executable {
         for &bytes in &self.outputs {
             outputs.push(Buffer::uninit(bytes)?);
         }
-        self.run_on(inputs, &outputs)?;
+        // SAFETY: the outputs are new, and of the right lengths.
+        unsafe { self.run_on(inputs, &outputs) }?;
         Ok(outputs)
     }
 
@@ -85,7 +86,8 @@ impl Executable {
             outputs.into_iter().zip(&self.outputs).map(fill).collect::<Result<_, _>>()?;
         let mut inputs: Vec<Option<&Buffer>> = inputs.iter().map(Option::as_ref).collect();
         self.donations.iter().for_each(|&(input, output)| inputs[input] = Some(&outputs[output]));
-        self.run_on(&inputs.into_iter().flatten().collect::<Vec<_>>(), &outputs)?;
+        // SAFETY: each output is new, or a donated input that nothing shares and whose length is checked there.
+        unsafe { self.run_on(&inputs.into_iter().flatten().collect::<Vec<_>>(), &outputs) }?;
         Ok(outputs)
     }
 
@@ -94,7 +96,7 @@ impl Executable {
         Ok(Workspace { room: Buffer::uninit(self.room_bytes(1))?, arguments })
     }
 
-    /// Runs on the caller's thread, and allocates nothing.
+    /// Runs on one thread. Only routines allocate.
     #[inline]
     pub fn run_into(
         &self,
@@ -114,9 +116,10 @@ impl Executable {
         unsafe { self.enter(arguments, room.as_ptr().cast_mut(), 1) }
     }
 
-    /// Nothing else may have the outputs.
+    /// # Safety
+    /// The outputs must have the program's lengths, and nothing else may have them.
     #[inline]
-    fn run_on(&self, inputs: &[&Buffer], outputs: &[Buffer]) -> Result<(), Error> {
+    unsafe fn run_on(&self, inputs: &[&Buffer], outputs: &[Buffer]) -> Result<(), Error> {
         check_lengths(inputs.iter().map(|input| input.len()), &self.inputs);
         let mut arguments = Arguments::new();
         inputs.iter().for_each(|input| arguments.push(input.as_ptr().expose_provenance()));
@@ -127,7 +130,7 @@ impl Executable {
         let heap =
             (bytes > STACK_BYTES || !self.module.routines.is_empty()).then(|| Buffer::uninit(bytes)).transpose()?;
         let room = heap.as_ref().map_or(stack.0.as_mut_ptr().cast(), |heap| heap.as_ptr().cast_mut());
-        // SAFETY: the inputs' lengths were checked, and the outputs and the room were made for this run alone.
+        // SAFETY: the inputs' lengths were checked, the room is new, and the caller vouches for the outputs.
         unsafe { self.enter(&arguments, room, threads) }
     }
 

@@ -15,8 +15,10 @@ mod element;
 mod loop_ir;
 mod lower;
 
+#[allow(unsafe_code)]
 mod backend;
 
+#[allow(unsafe_code)]
 mod executable;
 mod report;
 

@@ -22,8 +22,9 @@ fn code(dtype: DType) -> String {
         I8 | I16 | I32 | I64 => 'i',
         U8 | U16 | U32 | U64 => 'u',
         F16 | F32 | F64 => 'f',
-        BF16 => 'V',
         C64 | C128 => 'c',
+        // NumPy has no `bf16`, and keeps it as raw bytes.
+        _ => 'V',
     };
     format!("{kind}{}", dtype.size())
 }

@@ -42,7 +42,7 @@ fn code(dtype: DType) -> Option<Dtype> {
         F32 => Dtype::F32,
         F64 => Dtype::F64,
         C64 => Dtype::C64,
-        C128 => return None,
+        _ => return None,
     })
 }
 

@@ -15,6 +15,7 @@ use tracelift_ir::{Scalar, Shape, Type};
 
 use crate::Array;
 use crate::error::{Error, OrRaise, fail, raise};
+use crate::ops::{Ints, sizes};
 use crate::runtime::Buffer;
 
 /// Copies a number, a slice, a `Vec` or nested arrays of them into an array.
@@ -50,7 +51,7 @@ pub fn array<D: HostData>(data: D) -> Array {
         );
     }
     let ty = Type::new(D::Element::DTYPE, &shape);
-    filled("array", ty, |bytes| data.write(bytes))
+    filled("array", ty, |bytes| data.copy_into(bytes))
 }
 
 #[track_caller]
@@ -81,14 +82,14 @@ impl Array {
     /// # Panics
     /// If the shape has another number of elements.
     #[track_caller]
-    pub fn from_slice<T: Element>(elements: &[T], shape: impl AsRef<[usize]>) -> Array {
-        from_elements("from_slice", elements, shape.as_ref())
+    pub fn from_slice<T: Element>(elements: &[T], shape: impl Ints) -> Array {
+        from_elements("from_slice", elements, shape)
     }
 
     /// Like [`from_slice`](Array::from_slice). The elements are copied, since an array's are aligned for vector code.
     #[track_caller]
-    pub fn from_vec<T: Element>(elements: Vec<T>, shape: impl AsRef<[usize]>) -> Array {
-        from_elements("from_vec", &elements, shape.as_ref())
+    pub fn from_vec<T: Element>(elements: Vec<T>, shape: impl Ints) -> Array {
+        from_elements("from_vec", &elements, shape)
     }
 
     /// The only element.
@@ -167,8 +168,8 @@ fn reserved<T>(count: usize) -> Vec<T> {
 }
 
 #[track_caller]
-fn from_elements<T: Element>(op: &str, elements: &[T], shape: &[usize]) -> Array {
-    let (ty, count) = (Type::new(T::DTYPE, shape), elements.len());
+fn from_elements<T: Element>(op: &str, elements: &[T], shape: impl Ints) -> Array {
+    let (ty, count) = (Type::new(T::DTYPE, &sizes(op, shape)), elements.len());
     if ty.check_limits().is_ok() && ty.size() != count {
         fail(op, format_args!("{ty} takes {} elements, but there are {count}. Pass a shape of that size", ty.size()));
     }

@@ -14,7 +14,10 @@ impl<T: Element, S: Data<Elem = T>, D: Dimension> From<&ArrayBase<S, D>> for Arr
             return from_elements("from", elements, source.shape());
         }
         filled("from", Type::new(T::DTYPE, source.shape()), |bytes| {
-            source.iter().zip(bytes.chunks_exact_mut(size_of::<T>())).for_each(|(element, bytes)| element.write(bytes));
+            source
+                .iter()
+                .zip(bytes.chunks_exact_mut(size_of::<T>()))
+                .for_each(|(element, bytes)| element.copy_into(bytes));
         })
     }
 }

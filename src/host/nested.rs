@@ -25,16 +25,16 @@ pub trait HostData: Sealed {
 
     /// Fills `bytes` with the elements in row-major order.
     #[doc(hidden)]
-    fn write(&self, bytes: &mut [u8]);
+    fn copy_into(&self, bytes: &mut [u8]);
 
     /// Fills `bytes` with the elements of each of `items`.
     #[doc(hidden)]
-    fn write_all(items: &[Self], bytes: &mut [u8])
+    fn copy_all_into(items: &[Self], bytes: &mut [u8])
     where
         Self: Sized,
     {
         let size = bytes.len().checked_div(items.len()).unwrap_or(0);
-        items.iter().zip(bytes.chunks_exact_mut(size.max(1))).for_each(|(item, bytes)| item.write(bytes));
+        items.iter().zip(bytes.chunks_exact_mut(size.max(1))).for_each(|(item, bytes)| item.copy_into(bytes));
     }
 
     /// The type and value of a lone weak number.
@@ -69,11 +69,11 @@ macro_rules! scalar {
                 true
             }
 
-            fn write(&self, bytes: &mut [u8]) {
+            fn copy_into(&self, bytes: &mut [u8]) {
                 bytes.copy_from_slice(bytemuck::bytes_of(self));
             }
 
-            fn write_all(items: &[Self], bytes: &mut [u8]) {
+            fn copy_all_into(items: &[Self], bytes: &mut [u8]) {
                 bytes.copy_from_slice(bytemuck::cast_slice(items));
             }
 
@@ -112,8 +112,8 @@ macro_rules! sequences {
                 self.len() == shape[0] && (shape.len() == 1 || self.iter().all(|item| item.has_shape(&shape[1..])))
             }
 
-            fn write(&self, bytes: &mut [u8]) {
-                T::write_all(self, bytes);
+            fn copy_into(&self, bytes: &mut [u8]) {
+                T::copy_all_into(self, bytes);
             }
         }
     )*};
@@ -138,8 +138,8 @@ impl<T: HostData + ?Sized> HostData for &T {
         T::has_shape(self, shape)
     }
 
-    fn write(&self, bytes: &mut [u8]) {
-        T::write(self, bytes);
+    fn copy_into(&self, bytes: &mut [u8]) {
+        T::copy_into(self, bytes);
     }
 
     fn weak_scalar(&self) -> Option<(DType, Scalar)> {

@@ -1,6 +1,6 @@
 //! Dense maps and tables of rows.
 
-use super::operands::checked_indices;
+use super::operands::{expect_in_range, integers};
 use crate::error::fail;
 use crate::tracing::{Array, at_caller};
 
@@ -25,12 +25,14 @@ pub fn linear<'a>(x: &Array, weight: &Array, bias: impl Into<Option<&'a Array>>)
     }
 }
 
-/// The rows of a weight `[entries, features]` that `ids` name. A negative id counts from the end, and
-/// one out of range is an error, under `jit` too.
+/// The rows of a weight `[entries, features]` that `ids` name. An id that is negative or too large is an error,
+/// under `jit` too.
 #[track_caller]
 pub fn embedding(weight: &Array, ids: &Array) -> Array {
     at_caller(|| {
         weight.expect_rank_from("embedding", 1);
-        weight.gather(0, &checked_indices("embedding", "ids", ids, weight.shape()[0]))
+        let (wide, count) = (integers("embedding", "ids", ids), weight.shape()[0]);
+        expect_in_range("embedding", "ids", &wide, ids, count);
+        weight.gather(0, &wide)
     })
 }

@@ -59,7 +59,7 @@ pub fn group_norm<'a>(
             fail(op, format_args!("the {count} channels of {} do not divide into {groups} groups", x.ty()));
         }
         let norm = Norm::new(op, x, scale.into(), shift.into(), eps, per_channel);
-        let grouped = norm.x.unflatten(1, [groups, count / groups]);
+        let grouped = norm.x.unflatten([groups, count / groups], 1);
         let (centred, _, variance) = moments(&grouped, &(2..grouped.ndim()).collect());
         norm.finish(norm.divided(&centred, &variance).reshape(x.shape()))
     })

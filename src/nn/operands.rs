@@ -77,9 +77,14 @@ pub(super) fn integers(op: &str, role: &str, x: &Array) -> Array {
 pub(super) fn checked_indices(op: &str, role: &str, indices: &Array, count: usize) -> Array {
     let wide = integers(op, role, indices);
     let wrapped = if indices.dtype().is_signed() { wide.less(0).select(&wide + count, &wide) } else { wide };
-    let message = format!("{{}}, one of the {role}, is out of range: there are {count} to choose from");
-    check(op, &(wrapped.less(0) | wrapped.greater_equal(count)), indices, &message);
+    expect_in_range(op, role, &wrapped, indices, count);
     wrapped
+}
+
+/// Stops the program unless each of `positions` is from 0 to below `count`. The message shows the index as `given`.
+pub(super) fn expect_in_range(op: &str, role: &str, positions: &Array, given: &Array, count: usize) {
+    let message = format!("{{}}, one of the {role}, is out of range: there are {count} to choose from");
+    check(op, &(positions.less(0) | positions.greater_equal(count)), given, &message);
 }
 
 /// Stops the program, under `jit` too, if any of `failed` is true. The `{}` of the message shows the culprit.

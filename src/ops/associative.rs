@@ -60,9 +60,9 @@ fn running_fold(join: &mut Join, xs: &[Array], axes: &[usize]) -> Vec<Array> {
     let odd = running_fold(join, &joined, axes);
     let later_even = join(&spans(&odd, 0, between, 1), &spans(xs, 2, between, 2));
     let weave = |(k, &axis): (usize, &usize)| {
-        let even = concatenate([&xs[k].slice_axis(axis, 0..1), &later_even[k]], axis);
-        let woven = stack([&even.slice_axis(axis, 0..pairs), &odd[k]], axis + 1).flatten(axis, axis + 1);
-        if size.is_multiple_of(2) { woven } else { concatenate([woven, even.slice_axis(axis, pairs..pairs + 1)], axis) }
+        let even = concatenate([&xs[k].slice_axis(0..1, axis), &later_even[k]], axis);
+        let woven = stack([&even.slice_axis(0..pairs, axis), &odd[k]], axis + 1).flatten(axis, axis + 1);
+        if size.is_multiple_of(2) { woven } else { concatenate([woven, even.slice_axis(pairs..pairs + 1, axis)], axis) }
     };
     axes.iter().enumerate().map(weave).collect()
 }

@@ -29,7 +29,7 @@ impl Array {
     }
 
     #[track_caller]
-    fn cast(&self, dtype: DType, weak: bool) -> Array {
+    pub(crate) fn cast(&self, dtype: DType, weak: bool) -> Array {
         if (self.dtype(), self.is_weak()) == (dtype, weak) {
             return self.clone();
         }
@@ -74,7 +74,7 @@ impl Array {
             let ty = self.ty();
             fail("view", format_args!("rows of {ty} take {bytes} bytes, and a {dtype} takes {to}. Pad or slice them?"));
         }
-        let parts = if from < to { self.unflatten(last, [bytes / to, to / from]) } else { self.clone() };
+        let parts = if from < to { self.unflatten([bytes / to, to / from], last) } else { self.clone() };
         parts.reinterpret("view", dtype).reshape(self.shape_with(last, bytes / to))
     }
 

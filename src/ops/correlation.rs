@@ -19,17 +19,17 @@ pub(crate) fn correlate(x: &Array, kernel: &Array, geometry: &[ConvAxis]) -> Arr
     let zero = Array::constant(x.dtype(), true, Scalar::Int(0));
     let (longest, long_phases) = (taps.div_ceil(step), (taps - 1) % step + 1);
     let filled = Padding { high: (longest * step - taps) as isize, ..Padding::default() };
-    let by_phase = kernel.pad_axis(axis, filled, &zero).unflatten(axis, [longest, step]);
+    let by_phase = kernel.pad_axis(axis, filled, &zero).unflatten([longest, step], axis);
 
     // The outputs of so many phases from `first` on, each with `length` taps, and zeros in the places of the others.
     let part = |(first, phases, length): (usize, usize, usize)| {
-        let run = by_phase.slice_axis(axis, 0..length).slice_axis(axis + 1, first..first + phases);
+        let run = by_phase.slice_axis(0..length, axis).slice_axis(first..first + phases, axis + 1);
         // A later phase belongs to an earlier output.
         let stacked = run.flip(axis + 1).moveaxis(axis + 1, 2).flatten(1, 2);
         let (mut compact, overhang) = (geometry.to_vec(), length as isize - 1);
         compact[spatial].padding = Padding { low: overhang, high: overhang, interior: 0 };
 
-        let y = correlate(x, &stacked, &compact).unflatten(2, [outputs, phases]).moveaxis(3, axis + 1);
+        let y = correlate(x, &stacked, &compact).unflatten([outputs, phases], 2).moveaxis(3, axis + 1);
         let absent = Padding { high: (step - phases) as isize, ..Padding::default() };
         let y = y.pad_axis(axis + 1, absent, &zero).flatten(axis, axis + 1);
         let start = low - (first + (length - 1) * step + phases - 1) as isize;

@@ -76,23 +76,26 @@ pub fn arange_step(start: impl Operand, stop: impl Operand, step: impl Operand, 
 ///
 /// ```
 /// # use tracelift::prelude::*;
-/// assert_eq!(linspace(0.0, 1.0, 3).to_vec::<f64>(), [0.0, 0.5, 1.0]);
-/// assert_eq!(linspace(zeros(2, F32), 1.0, 5).shape(), [5, 2]);
+/// assert_eq!(linspace(0.0, 1.0, 3, F64).to_vec::<f64>(), [0.0, 0.5, 1.0]);
+/// assert_eq!(linspace(zeros(2, F32), 1.0, 5, F32).shape(), [5, 2]);
 /// ```
 #[track_caller]
-pub fn linspace(start: impl Operand, stop: impl Operand, count: usize) -> Array {
-    spaced("linspace", Value::of(&start), Value::of(&stop), count, count.saturating_sub(1))
+pub fn linspace(start: impl Operand, stop: impl Operand, count: usize, dtype: DType) -> Array {
+    spaced("linspace", Value::of(&start), Value::of(&stop), count, count.saturating_sub(1), dtype)
 }
 
 /// As [`linspace`], but ending one step short of `stop`.
 #[track_caller]
-pub fn linspace_open(start: impl Operand, stop: impl Operand, count: usize) -> Array {
-    spaced("linspace_open", Value::of(&start), Value::of(&stop), count, count)
+pub fn linspace_open(start: impl Operand, stop: impl Operand, count: usize, dtype: DType) -> Array {
+    spaced("linspace_open", Value::of(&start), Value::of(&stop), count, count, dtype)
 }
 
 #[track_caller]
-fn spaced(op: &str, start: Value, stop: Value, count: usize, steps: usize) -> Array {
-    let dtype = Domain::Inexact.kind(op, &[start, stop]).dtype;
+fn spaced(op: &str, start: Value, stop: Value, count: usize, steps: usize, dtype: DType) -> Array {
+    let given = Domain::Inexact.kind(op, &[start, stop]).dtype;
+    if !dtype.is_inexact() || (given.is_complex() && !dtype.is_complex()) {
+        fail(op, format_args!("{dtype} cannot hold the points. Ask for {given}, and then round or cast them"));
+    }
     let rank = broadcast_shape(op, &[start, stop]).len();
     let share = positions(count, 0, rank + 1, if dtype.real() == F64 { F64 } else { F32 }) / steps.max(1);
     ((1 - &share) * start + share * stop).astype(dtype)

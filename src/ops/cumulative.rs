@@ -129,7 +129,7 @@ impl Array {
         let axis = self.axis("diff", axis);
         let mut x = self.clone();
         for size in (1..=self.shape()[axis]).rev().take(order) {
-            let (later, earlier) = (x.slice_axis(axis, 1..size), x.slice_axis(axis, 0..size - 1));
+            let (later, earlier) = (x.slice_axis(1..size, axis), x.slice_axis(0..size - 1, axis));
             x = if x.dtype() == Bool { later ^ earlier } else { later - earlier };
         }
         x

@@ -42,5 +42,5 @@ pub use movement::*;
 pub(crate) use promotion::{Domain, Kind, Value, broadcast_shape};
 pub use promotion::{Operand, result_type};
 pub use random::Key;
-pub use signal::Overlap;
+pub use signal::{Overlap, polyval};
 pub use sort::lexsort;

@@ -48,25 +48,6 @@ impl Array {
         bind(Primitive::Conv(vec![axis]), &[&x.with_rank(4), &taps.with_rank(4)]).ravel()
     }
 
-    /// The polynomial at each element of this array. Its coefficients lie along the first axis, highest power first.
-    ///
-    /// ```
-    /// # use tracelift::prelude::*;
-    /// assert_eq!(array([0.0, 3.0]).polyval(&array([1.0, 0.0, -2.0])).to_vec::<f64>(), [-2.0, 7.0]);
-    /// ```
-    #[track_caller]
-    pub fn polyval(&self, coefficients: &Array) -> Array {
-        let op = "polyval";
-        coefficients.expect_rank_from(op, 1);
-        at_caller(|| {
-            let mut rows = coefficients.unstack(0).into_iter();
-            let leading = rows.next().unwrap_or_else(|| super::zeros(&coefficients.shape()[1..], coefficients.dtype()));
-            let [x, leading] = Domain::Numeric.pair(op, Value::Array(self), Value::Array(&leading));
-            let shape = super::broadcast_shape(op, &[Value::Array(&x), Value::Array(&leading)]);
-            rows.fold(leading.broadcast_to(shape), |sum, coefficient| sum * &*x + coefficient)
-        })
-    }
-
     /// The piecewise linear function through the points `(xs, ys)`, at each element of this array. `xs` must ascend.
     /// Beyond its ends the function is constant.
     ///
@@ -108,8 +89,27 @@ impl Array {
         let op = "trapezoid";
         let (axis, y) = (self.axis(op, axis), self.promoted(op, Domain::Inexact));
         let size = self.shape()[axis];
-        let heights = 0.5 * y.slice_axis(axis, 0..size.saturating_sub(1)) + 0.5 * y.slice_axis(axis, size.min(1)..size);
+        let heights = 0.5 * y.slice_axis(0..size.saturating_sub(1), axis) + 0.5 * y.slice_axis(size.min(1)..size, axis);
         super::broadcast_shape(op, &[Value::Array(&heights), Value::of(&spacing)]);
         (heights * spacing).sum(signed(axis) - signed(self.ndim()))
     }
+}
+
+/// The polynomial at each element of `x`. Its coefficients lie along the first axis, highest power first.
+///
+/// ```
+/// # use tracelift::prelude::*;
+/// assert_eq!(polyval(&array([1.0, 0.0, -2.0]), &array([0.0, 3.0])).to_vec::<f64>(), [-2.0, 7.0]);
+/// ```
+#[track_caller]
+pub fn polyval(coefficients: &Array, x: &Array) -> Array {
+    let op = "polyval";
+    coefficients.expect_rank_from(op, 1);
+    at_caller(|| {
+        let mut rows = coefficients.unstack(0).into_iter();
+        let leading = rows.next().unwrap_or_else(|| super::zeros(&coefficients.shape()[1..], coefficients.dtype()));
+        let [x, leading] = Domain::Numeric.pair(op, Value::Array(x), Value::Array(&leading));
+        let shape = super::broadcast_shape(op, &[Value::Array(&x), Value::Array(&leading)]);
+        rows.fold(leading.broadcast_to(shape), |sum, coefficient| sum * &*x + coefficient)
+    })
 }

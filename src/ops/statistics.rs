@@ -29,24 +29,24 @@ impl Array {
     /// The variance, with the number of elements as its divisor.
     #[track_caller]
     pub fn var(&self, axes: impl ReduceAxes) -> Array {
-        self.var_ddof(axes, 0)
+        self.var_ddof(0, axes)
     }
 
     /// The variance, with a divisor that is `ddof` below the number of elements.
     #[track_caller]
-    pub fn var_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+    pub fn var_ddof(&self, ddof: usize, axes: impl ReduceAxes) -> Array {
         self.dispersion("var", Fold::new("var", self, axes), ddof, false)
     }
 
     /// The standard deviation: the root of [`var`](Self::var).
     #[track_caller]
     pub fn std(&self, axes: impl ReduceAxes) -> Array {
-        self.std_ddof(axes, 0)
+        self.std_ddof(0, axes)
     }
 
     /// The root of [`var_ddof`](Self::var_ddof).
     #[track_caller]
-    pub fn std_ddof(&self, axes: impl ReduceAxes, ddof: usize) -> Array {
+    pub fn std_ddof(&self, ddof: usize, axes: impl ReduceAxes) -> Array {
         self.dispersion("std", Fold::new("std", self, axes), ddof, true)
     }
 
@@ -69,11 +69,11 @@ impl Array {
             return full(shape, f64::NAN, x.dtype());
         }
         let sorted = fold.rows(&x).sort(1);
-        let mut middle = sorted.slice_axis(1, count / 2..count / 2 + 1);
+        let mut middle = sorted.slice_axis(count / 2..count / 2 + 1, 1);
         if count.is_multiple_of(2) {
-            middle = 0.5 * sorted.slice_axis(1, count / 2 - 1..count / 2) + 0.5 * middle;
+            middle = 0.5 * sorted.slice_axis(count / 2 - 1..count / 2, 1) + 0.5 * middle;
         }
-        sorted.slice_axis(1, count - 1..count).isnan().select(f64::NAN, middle).reshaped(shape)
+        sorted.slice_axis(count - 1..count, 1).isnan().select(f64::NAN, middle).reshaped(shape)
     }
 
     /// The value below which the fraction `q` of the elements lie, interpolated linearly between neighbours. The axes
@@ -109,7 +109,7 @@ impl Array {
         let gap = &high - &low;
         let blend = share.equal(0).select(&low, (1 - &share) * &low + &share * high);
         let value = gap.isfinite().select(low + share * &gap, blend);
-        sorted.slice_axis(0, count - 1..count).squeeze(0).isnan().select(f64::NAN, value).cast_like(&x).reshaped(shape)
+        sorted.slice_axis(count - 1..count, 0).squeeze(0).isnan().select(f64::NAN, value).cast_like(&x).reshaped(shape)
     }
 
     /// The [`sum`](Self::sum) of the elements that are not NaN.
@@ -194,7 +194,7 @@ impl Array {
     /// ```
     /// # use tracelift::prelude::*;
     /// let x = array([0.0, 0.2, 0.5, 1.0, 7.0]);
-    /// assert_eq!(x.histogram(&linspace(0.0, 1.0, 3)).to_vec::<i64>(), [2, 2]);
+    /// assert_eq!(x.histogram(&linspace(0.0, 1.0, 3, F64)).to_vec::<i64>(), [2, 2]);
     /// ```
     #[track_caller]
     pub fn histogram(&self, edges: &Array) -> Array {
@@ -205,10 +205,10 @@ impl Array {
         let kind = Domain::Real.kind(op, &values);
         at_caller(|| {
             let [x, edges] = values.map(|value| value.to(op, kind));
-            let (lows, highs) = (edges.slice_axis(0, 0..count - 1), edges.slice_axis(0, 1..count));
+            let (lows, highs) = (edges.slice_axis(0..count - 1, 0), edges.slice_axis(1..count, 0));
             let message = "histogram: the edges must ascend, but {} follows {}. Sort them?";
             bind_many(Primitive::Check(message.into()), &[&!lows.less_equal(&highs), &highs, &lows]);
-            let is_counted = x.less_equal(edges.slice_axis(0, count - 1..count).squeeze(0));
+            let is_counted = x.less_equal(edges.slice_axis(count - 1..count, 0).squeeze(0));
             zeros(count - 1, I64).tally(&is_counted.select(lows.searchsorted_right(&*x) - 1, -1))
         })
     }

@@ -8,7 +8,7 @@ use std::{ptr, slice};
 
 use smallvec::SmallVec;
 
-use super::{Routine, threads};
+use super::{Buffer, Routine, threads};
 use crate::Error;
 
 /// A routine, with the lengths in bytes of its operands and results.
@@ -16,6 +16,24 @@ pub(crate) struct HostCall {
     pub routine: Routine,
     pub operands: Vec<usize>,
     pub results: Vec<usize>,
+    /// The size of their widest element.
+    pub alignment: usize,
+}
+
+impl HostCall {
+    /// A routine needs aligned elements. A caller's own slice that was bitcast to a wider type may have none.
+    fn run(&self, operands: &[&[u8]], results: &mut [&mut [u8]]) -> Result<(), Error> {
+        let mut slices = operands.iter().copied().chain(results.iter().map(|result| &**result));
+        if slices.all(|slice| slice.as_ptr().addr().is_multiple_of(self.alignment)) {
+            return (self.routine)(operands, results);
+        }
+        let read = operands.iter().map(|bytes| Buffer::from_bytes(bytes)).collect::<Result<Vec<_>, _>>()?;
+        let mut written = results.iter().map(|bytes| Buffer::from_bytes(bytes)).collect::<Result<Vec<_>, _>>()?;
+        let read: Vec<&[u8]> = read.iter().map(Buffer::bytes).collect();
+        (self.routine)(&read, &mut written.iter_mut().filter_map(Buffer::bytes_mut).collect::<Vec<_>>())?;
+        results.iter_mut().zip(&written).for_each(|(result, copy)| result.copy_from_slice(copy.bytes()));
+        Ok(())
+    }
 }
 
 /// What one run of a program keeps for these functions.
@@ -73,7 +91,7 @@ pub(crate) unsafe extern "C" fn launch(
 /// # Safety
 /// The table must hold the addresses of its operands and then of its results, which overlap nothing else.
 pub(crate) unsafe extern "C" fn routine(context: &mut Context, number: usize, table: *const *mut u8) -> usize {
-    let HostCall { routine, operands, results } = &context.routines[number];
+    let call @ HostCall { operands, results, .. } = &context.routines[number];
     // SAFETY: the caller's promise. All of a run's memory is initialised.
     let (operands, mut results): (SmallVec<[_; 8]>, SmallVec<[_; 8]>) = unsafe {
         let addresses = slice::from_raw_parts(table, operands.len() + results.len());
@@ -86,7 +104,7 @@ pub(crate) unsafe extern "C" fn routine(context: &mut Context, number: usize, ta
             written.iter().zip(results).map(|(&address, &bytes)| slice::from_raw_parts_mut(address, bytes)).collect(),
         )
     };
-    context.failure = match panic::catch_unwind(AssertUnwindSafe(|| routine(&operands, &mut results))) {
+    context.failure = match panic::catch_unwind(AssertUnwindSafe(|| call.run(&operands, &mut results))) {
         Ok(outcome) => outcome.err().map(Failure::Error),
         Err(payload) => Some(Failure::Panic(payload)),
     };

@@ -260,6 +260,7 @@ mod tests {
         assert!(read("TRACELIFT_CHECK_NANS", "1").unwrap().nan_checks());
         let dumping = read("TRACELIFT_DUMP", "loops, program").unwrap();
         assert!(dumping.dumps(Stage::Loops) && dumping.dumps(Stage::Program) && !dumping.dumps(Stage::Kernels));
+        assert_eq!(read("TRACELIFT_DUMP", "program").unwrap().with_dump(Stage::Loops), dumping);
         assert!(Stage::ALL.iter().all(|&stage| read("TRACELIFT_DUMP", "all").unwrap().dumps(stage)));
     }
 

@@ -9,12 +9,11 @@ mod import;
 mod names;
 mod syntax;
 
-use crate::Error;
-use crate::ir::Program;
+use crate::{Error, Program};
 
 /// Reads the function `@main` of a StableHLO module, in the pretty or the generic syntax.
 ///
-/// The program is called with [`call_program`](crate::call_program), under any transform.
+/// The program is called with [`Program::call`], under any transform.
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -25,7 +24,7 @@ use crate::ir::Program;
 ///        return %0 : tensor<f64>
 ///      }",
 /// )?;
-/// let square = |x: &Array| call_program(&program, &[x]).remove(0);
+/// let square = |x: &Array| program.call(&[x]).remove(0);
 /// assert_eq!(grad(square)(&array(3.0)).item::<f64>(), 6.0);
 /// # Ok::<(), Error>(())
 /// ```
@@ -33,7 +32,7 @@ use crate::ir::Program;
 /// # Errors
 /// [`Error::Parse`], with the line and the column, if the text is malformed or has an operation that is not supported.
 pub fn import(text: &str) -> Result<Program, Error> {
-    Ok(import::import(text)?)
+    Ok(import::import(text)?.into())
 }
 
 /// Writes a program, such as one from [`trace`](crate::trace), as a StableHLO module with one function, `@main`.
@@ -53,5 +52,5 @@ pub fn import(text: &str) -> Result<Program, Error> {
 /// # Errors
 /// If the program prints or calls back into Rust.
 pub fn export(program: &Program) -> Result<String, Error> {
-    export::export(program)
+    export::export(program.ir())
 }

@@ -9,9 +9,9 @@ use smallvec::{SmallVec, smallvec};
 use super::execute::{Arrays, Compiled, Target};
 use super::programs::{check_types, run_alike};
 use super::{Array, Cache, any_equation, bind, bind_all, evaluate, source, stage_closed, types_of};
-use crate::error::{OrRaise, fail};
+use crate::error::OrRaise;
 use crate::ir::{CallKind, DType, Opaque, Primitive, Program, Source, Span, Type};
-use crate::runtime::{Buffer, Routine};
+use crate::runtime::{Buffer, effects};
 
 /// Small caches chosen by hash, so that a search is short and threads seldom meet.
 static OPS: [Cache<Entry, 16>; 256] = [const { Cache::new() }; 256];
@@ -105,9 +105,7 @@ fn op_by_op(program: &Program, operands: &[&Array]) -> Arrays {
 }
 
 fn callback(function: &Opaque, types: &[Type], operands: &[&Array]) -> Arrays {
-    let Some(routine) = function.value.as_ref().and_then(|value| value.downcast_ref::<Routine>()) else {
-        fail("callback", format_args!("`{}` was read from text, which does not hold its Rust code", function.name));
-    };
+    let routine = effects::callback(function, source()).or_raise();
     let operands: Vec<&[u8]> = operands.iter().map(|operand| operand.data("callback").bytes()).collect();
     let mut buffers: Vec<Buffer> = types.iter().map(|ty| Buffer::zeroed(ty.bytes()).or_raise()).collect();
     routine(&operands, &mut buffers.iter_mut().filter_map(Buffer::bytes_mut).collect::<Vec<_>>()).or_raise();

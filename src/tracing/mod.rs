@@ -42,4 +42,4 @@ pub(crate) use execute::{Arrays, Compiled, Target};
 pub(crate) use programs::{any_equation, check_types, input_types, output_types, types_of};
 pub(crate) use source::{at, at_caller, source};
 pub(crate) use stack::{Interpreter, Trace, Tracer, bind, bind_all, bind_many, interpret, is_staging, owner_of};
-pub(crate) use staging::{stage, stage_body, stage_closed, stage_dependent};
+pub(crate) use staging::{stage, stage_body, stage_closed, stage_dependent, stage_with};

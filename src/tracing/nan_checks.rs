@@ -18,14 +18,7 @@ pub(super) fn with_nan_checks(program: &Program) -> Program {
 }
 
 fn checked(primitive: &Primitive, operands: &[&Array]) -> Vec<Array> {
-    use Primitive::*;
-    let mut primitive = primitive.clone();
-    match &mut primitive {
-        Call { body, .. } | Scan { body, .. } => *body = with_nan_checks(body),
-        Cond(branches) => branches.iter_mut().for_each(|branch| *branch = with_nan_checks(branch)),
-        While { condition, body } => (*condition, *body) = (with_nan_checks(condition), with_nan_checks(body)),
-        _ => {}
-    }
+    let primitive = primitive.map_programs(with_nan_checks);
     let results = bind_many(primitive.clone(), operands);
     if computes(&primitive) {
         results.iter().filter(|y| y.dtype().is_inexact()).for_each(|y| check(&primitive, operands, y));

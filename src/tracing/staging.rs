@@ -22,6 +22,22 @@ pub(crate) fn stage(
     record(name, Extent::Everything, types, f)
 }
 
+/// Like [`stage`], for an `f` that gives something beside its results, such as their structure.
+#[track_caller]
+pub(crate) fn stage_with<T>(
+    name: &'static str,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> (Vec<Array>, T),
+) -> (Program, Vec<Array>, T) {
+    let mut beside = None;
+    let (program, captured) = stage(name, types, |arguments| {
+        let (results, given) = f(arguments);
+        beside = Some(given);
+        results
+    });
+    (program, captured, beside.expect("staging calls the function"))
+}
+
 /// Like [`stage`], for an `f` that uses no outer tracer, such as one that evaluates a program.
 #[track_caller]
 pub(crate) fn stage_closed(name: &'static str, types: &[Type], f: impl FnOnce(&[Array]) -> Vec<Array>) -> Program {

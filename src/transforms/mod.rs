@@ -3,8 +3,10 @@
 mod autodiff;
 mod batching;
 mod control;
+mod emit;
 mod jit;
 mod library;
+mod mask;
 
 pub use autodiff::*;
 pub use batching::*;

@@ -32,7 +32,7 @@ pub mod __derive {
 /// A nested value whose leaves are [`Array`]s: what transformed functions take and return.
 ///
 /// Arrays, tuples, `[T; N]`, `Vec`, `Option`, `Box`, maps and [`Static`] values are trees, and so is a struct or enum
-/// that derives it. Leaves are in the order of fields, of positions and of sorted keys.
+/// that derives it, which is the only way to implement it. Leaves are in the order of fields, of positions and of sorted keys.
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -127,7 +127,7 @@ pub trait Tree: Sized + 'static {
         at_caller(|| {
             self.map_leaves(|leaf| {
                 end += leaf.size();
-                vector.slice_axis(0, end - leaf.size()..end).reshape(leaf.shape()).cast_like(leaf)
+                vector.slice_axis(end - leaf.size()..end, 0).reshape(leaf.shape()).cast_like(leaf)
             })
         })
     }

@@ -1,8 +1,8 @@
 //! A case, and the view of it that a table gets.
 
 use serde_json::Value;
-use tracelift::ir::Scalar;
 use tracelift::prelude::*;
+use tracelift_ir::Scalar;
 
 use crate::tensor::{Tensor, parse_dtype, parse_float, parse_scalar};
 

@@ -1,7 +1,7 @@
 //! The rules by which results must agree.
 
-use tracelift::ir::Scalar;
 use tracelift::prelude::*;
+use tracelift_ir::Scalar;
 
 use crate::tensor::Tensor;
 

@@ -2,8 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tracelift::ir::Scalar;
 use tracelift::prelude::*;
+use tracelift_ir::Scalar;
 
 use crate::case::{Call, Case};
 use crate::compare::{EXACT, compare};

@@ -45,5 +45,5 @@ fn round_trip(case: &Case, part: &str, f: Subject) -> Result<Vec<Tensor>, String
         fs::write(PathBuf::from(folder).join(format!("{}.{part}.mlir", case.id.replace('/', "."))), &text).unwrap();
     }
     let program = stablehlo::import(&text).map_err(|error| format!("importing: {error}"))?;
-    run(|arrays| call_program(&program, &arrays.iter().collect::<Vec<_>>()), &inputs)
+    run(|arrays| program.call(&arrays.iter().collect::<Vec<_>>()), &inputs)
 }

@@ -1,8 +1,8 @@
 //! Arrays on the host, which the harness makes and compares without the ops that it tests.
 
 use serde_json::Value;
-use tracelift::ir::Scalar;
 use tracelift::prelude::*;
+use tracelift_ir::Scalar;
 
 /// An array whose elements are widened without loss.
 #[derive(Clone, Debug)]
@@ -24,6 +24,7 @@ macro_rules! with_element {
                 type $element = $rust;
                 $body
             })*
+            other => unreachable!("{other} has no Rust type here"),
         }
     };
 }

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use tracelift::ir::{Equation, Program};
 use tracelift::prelude::*;
+use tracelift_ir::{self as ir, Equation};
 
 pub fn floats(x: &Array) -> Vec<f64> {
     x.astype(F64).to_vec()
@@ -56,11 +56,15 @@ pub fn check_close<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y + Send + Sync, x: X, ex
 }
 
 /// The equations of a program and of those nested in it, each with its program.
-pub fn all_equations(program: &Program) -> Vec<(&Program, &Equation)> {
+pub fn all_equations(program: &Program) -> Vec<(&ir::Program, &Equation)> {
+    nested_equations(program.ir())
+}
+
+fn nested_equations(program: &ir::Program) -> Vec<(&ir::Program, &Equation)> {
     let mut all = Vec::new();
     for equation in program.equations() {
         all.push((program, equation));
-        all.extend(equation.primitive.programs().into_iter().flat_map(all_equations));
+        all.extend(equation.primitive.programs().into_iter().flat_map(nested_equations));
     }
     all
 }
@@ -118,4 +122,24 @@ pub fn snapshot(path: &str, text: impl ToString) {
         { snapshot_path => format!("../../snapshots/{folder}"), prepend_module_to_snapshot => false, omit_expression => true },
         { insta::assert_snapshot!(name, text.to_string()) }
     );
+}
+
+/// Each call of `f32` ones must fail, eagerly and under `jit`, with a message that begins so and names the call's file.
+macro_rules! refused {
+    (|$x:ident: $shape:ident| $($call:expr => $message:literal,)*) => {$(
+        let f = |$x: &Array| {
+            let _ = (&$call, $x);
+        };
+        for outcome in [catch(|| f(&ones($shape, F32))), catch(|| jit(f)(&ones($shape, F32)))] {
+            $crate::support::assert_blames(outcome, $message);
+        }
+    )*};
+}
+pub(crate) use refused;
+
+/// Asserts that the error's message begins so, and names a line of the caller's file.
+#[track_caller]
+pub fn assert_blames(outcome: Result<(), Error>, expected: &str) {
+    let (message, file) = (outcome.expect_err(expected).to_string(), std::panic::Location::caller().file());
+    assert!(message.starts_with(expected) && message.contains(&format!("\n  at {file}")), "{message}");
 }

@@ -19,6 +19,16 @@ fn the_public_api_is_unchanged() {
     collect(&pages, "", &mut lines);
     lines.retain(|line| !line.contains("ndarray") && !line.contains("ArrayBase"));
     assert!(lines.iter().any(|line| line.starts_with("Array: pub fn sin(&self)")), "rustdoc's pages have changed form");
+    let (_, prelude) = include_str!("../../src/prelude.rs").split_once("\n\n").unwrap();
+    let names = prelude
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .flat_map(|line| line.split([' ', ',', ';', ':', '{', '}']));
+    lines.extend(
+        names.filter(|name| !["", "pub", "use", "crate"].contains(name)).map(|name| format!("prelude::{name}")),
+    );
+    let features = include_str!("../../Cargo.toml").lines().skip_while(|&line| line != "[features]").skip(1);
+    lines.extend(features.map_while(|line| line.split_once(' ')).map(|(name, _)| format!("feature {name}")));
     snapshot("surface/api", lines.into_iter().collect::<Vec<_>>().join("\n"));
 }
 
@@ -64,16 +74,23 @@ fn collect(folder: &Path, module: &str, lines: &mut BTreeSet<String>) {
     }
 }
 
-/// The item's declaration, its own methods, and the traits that it implements. The methods of those are not ours.
+/// The item's declaration, its own methods, the traits that it implements, and the types that implement it.
 fn signatures(page: &str) -> impl Iterator<Item = String> {
+    let is_ours = |text: &String| !text.contains("SmallVec") && !text.contains("StructuralPartialEq");
+    let threads = ["Send for ", "Sync for "].map(|name| format!(" {name}"));
+    let automatic = page.split("id=\"synthetic-implementations\"").nth(1).unwrap_or("");
+    let automatic = automatic.split("id=\"blanket-implementations\"").next().unwrap();
+    let automatic = between(automatic, "<h3 class=\"code-header\">", "</h3>");
+    let automatic = automatic.filter(move |text| threads.iter().any(|name| text.contains(name)));
     let page = ["id=\"deref-methods", "id=\"synthetic-implementations\"", "id=\"blanket-implementations\""]
         .iter()
         .fold(page, |page, end| page.split(end).next().unwrap());
-    let (own, traits) = page.split_once("id=\"trait-implementations\"").unwrap_or((page, ""));
+    let starts = ["id=\"trait-implementations\"", "id=\"foreign-impls\"", "id=\"implementors\""];
+    let (own, traits) = starts.iter().find_map(|start| page.split_once(start)).unwrap_or((page, ""));
     let declaration = between(own, "item-decl\">", "</pre>").take(1);
     let methods = between(own, "<h4 class=\"code-header\">", "</h4>").filter(|text| text.starts_with("pub "));
     let implementations = between(traits, "<h3 class=\"code-header\">", "</h3>");
-    declaration.chain(methods).chain(implementations).filter(|text| !text.contains("StructuralPartialEq"))
+    declaration.chain(methods).chain(implementations).chain(automatic).filter(is_ours)
 }
 
 /// The plain text of each piece of HTML between the two marks, on one line.

@@ -13,11 +13,11 @@ fn uniform(count: usize, seed: u32, scale: f64) -> impl Iterator<Item = f64> {
 }
 
 pub fn noise<const N: usize>(shape: [usize; N], seed: u32, scale: f64) -> Array {
-    Array::from_vec(uniform(shape.iter().product(), seed, scale).map(|x| x as f32).collect(), shape)
+    Array::from_vec(uniform(shape.iter().product(), seed, scale).map(|x| x as f32).collect(), &shape[..])
 }
 
 pub fn noise_f64<const N: usize>(shape: [usize; N], seed: u32, scale: f64) -> Array {
-    Array::from_vec(uniform(shape.iter().product(), seed, scale).collect(), shape)
+    Array::from_vec(uniform(shape.iter().product(), seed, scale).collect(), &shape[..])
 }
 
 /// A weight matrix, scaled by its number of inputs.

@@ -11,6 +11,7 @@ use std::hint::black_box;
 
 pub use inputs::fingerprint;
 use tracelift::prelude::*;
+use tracelift::{Function, Signature};
 
 /// A workload's name, and the function that makes its inputs and jits it.
 pub type Workload = (&'static str, fn(Sizes) -> Box<dyn Case>);

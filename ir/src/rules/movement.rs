@@ -1,7 +1,7 @@
 //! Primitives that rearrange elements.
 
 use super::{Rule, at_least, distinct_axes, ensure, other_sizes, same_dtype};
-use crate::{Padding, Shape, Span, Type, Types};
+use crate::{Padding, Shape, Span, Type, Types, extent};
 
 pub(super) fn reshape(shape: &[usize], x: &Type) -> Rule {
     let result = x.with_shape(shape);
@@ -98,11 +98,6 @@ pub(super) fn sort(axis: usize, keys: usize, operands: &[&Type]) -> Rule<Types> 
         ensure!(x.shape == first.shape, "{first} and {x} must have one shape to be sorted together");
     }
     Ok(operands.iter().copied().cloned().collect())
-}
-
-/// The length that `size` positions cover when they lie `step` apart. It saturates, and then fits no axis.
-fn extent(size: usize, step: usize) -> usize {
-    size.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(step).saturating_add(1))
 }
 
 fn distance(name: &str, value: usize) -> Rule<()> {

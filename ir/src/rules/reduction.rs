@@ -41,10 +41,12 @@ pub(super) fn conv(geometry: &[ConvAxis], [x, kernel]: [&Type; 2]) -> Rule {
         ensure!(m == n, "the input {x} has {m} {role}, but the kernel {kernel} has {n}");
     }
     let mut shape = Shape::from_slice(&[x.shape[0], x.shape[1], kernel.shape[1]]);
+    let mut padded = x.clone();
     for (axis, spatial) in (3..).zip(geometry) {
-        let length = padded_size(spatial.padding, x, axis)?;
-        shape.push(window_count(length, kernel.shape[axis], spatial.stride, spatial.dilation)?);
+        padded.shape[axis] = padded_size(spatial.padding, x, axis)?;
+        shape.push(window_count(padded.shape[axis], kernel.shape[axis], spatial.stride, spatial.dilation)?);
     }
+    padded.check_limits().map_err(|why| format!("the padding is too large: {why}"))?;
     Ok(Type { dtype: x.dtype, shape, weak: x.weak && kernel.weak })
 }
 

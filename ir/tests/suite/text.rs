@@ -14,6 +14,19 @@ fn version_1_prints_as_it_was_read() {
 }
 
 #[test]
+fn every_name_of_version_1_is_read() {
+    use tracelift_ir::{Binary, Comparison, DType, FftKind, Monoid, Unary};
+    let text = include_str!("version_1_names.tl").replace('\r', "");
+    assert_eq!(reprint(&text), text.trim_end());
+    let functions = Unary::ALL.iter().map(|f| f.name()).chain(Binary::ALL.iter().map(|f| f.name()));
+    let others = Comparison::ALL.iter().map(|f| f.name()).chain(FftKind::ALL.iter().map(|f| f.name()));
+    let words = Monoid::ALL.iter().map(|monoid| monoid.name()).chain(DType::ALL.iter().map(|dtype| dtype.name()));
+    for name in functions.chain(others).chain(words) {
+        assert!([&text, VERSION_1].iter().any(|text| text.split([' ', '[', ',']).any(|word| word == name)), "{name}");
+    }
+}
+
+#[test]
 fn files_are_read_as_people_save_them() {
     let text = reprint(VERSION_1);
     for variant in [

@@ -52,7 +52,7 @@ impl Command {
                 let options = Options::current();
                 let options = if *stage == Stage::Cranelift { options.with_simd(128) } else { options };
                 let program = Source::read(program)?.parse()?;
-                Ok(options.scope(|| stage.show(&program))?)
+                Ok(options.scope(|| program.show(*stage))?)
             }
             Command::Export { program } => Ok(stablehlo::export(&Source::read(program)?.parse()?)?),
         }

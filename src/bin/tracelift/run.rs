@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use tracelift::files::{load_npy, save_npy};
-use tracelift::ir::{Program, Type, Var};
-use tracelift::{Array, array, call_program, grad, jit, vmap};
+use tracelift::{Array, ArrayType, Program, array, grad, jit, vmap};
+use tracelift_ir::Type;
 
 use crate::{Outcome, Source};
 
@@ -67,7 +67,7 @@ pub fn run(arguments: &Arguments) -> Outcome<String> {
 }
 
 fn call(program: &Program, inputs: &[Array]) -> Vec<Array> {
-    call_program(program, &inputs.iter().collect::<Vec<_>>())
+    program.call(&inputs.iter().collect::<Vec<_>>())
 }
 
 fn gradient(program: &Program, inputs: &Vec<Array>) -> Vec<Array> {
@@ -77,8 +77,9 @@ fn gradient(program: &Program, inputs: &Vec<Array>) -> Vec<Array> {
 }
 
 fn check_inputs(program: &Program, inputs: &[Array], arguments: &Arguments) -> Result<(), String> {
-    if inputs.len() != program.inputs().len() {
-        let (wanted, count) = (types(program, program.inputs()), inputs.len());
+    let types = program.inputs();
+    if inputs.len() != types.len() {
+        let (wanted, count) = (list(&types), inputs.len());
         return Err(format!("the program takes {wanted}, but got {count}. Give a .npy file for each input"));
     }
     if arguments.vmap && inputs.is_empty() {
@@ -86,9 +87,9 @@ fn check_inputs(program: &Program, inputs: &[Array], arguments: &Arguments) -> R
     }
     let mapped = usize::from(arguments.vmap);
     for (number, (input, path)) in inputs.iter().zip(&arguments.inputs).enumerate() {
-        let (found, wanted) = (Type::new(input.dtype(), input.shape()), &program[program.inputs()[number]]);
+        let (found, wanted) = (Type::new(input.dtype(), input.shape()), &types[number]);
         let holds = format!("{} holds {found}", path.display());
-        if found.dtype != wanted.dtype || found.shape.get(mapped..) != Some(&wanted.shape) {
+        if found.dtype != wanted.dtype() || found.shape.get(mapped..) != Some(wanted.shape()) {
             let note = if arguments.vmap { ", before which --vmap needs one more axis" } else { "" };
             return Err(format!("{holds}, but input {number} of the program is {wanted}{note}"));
         }
@@ -102,18 +103,18 @@ fn check_inputs(program: &Program, inputs: &[Array], arguments: &Arguments) -> R
 }
 
 fn check_objective(program: &Program) -> Result<(), String> {
-    if !matches!(*program.outputs(), [output] if program[output].rank() == 0 && program[output].dtype.is_float()) {
-        let outputs = types(program, program.outputs());
-        return Err(format!("--grad needs one output, a real scalar, but the program gives {outputs}"));
+    let (inputs, outputs) = (program.inputs(), program.outputs());
+    if !matches!(&outputs[..], [output] if output.shape().is_empty() && output.dtype().is_float()) {
+        return Err(format!("--grad needs one output, a real scalar, but the program gives {}", list(&outputs)));
     }
-    if !program.inputs().iter().any(|&input| program[input].dtype.is_inexact()) {
-        return Err(format!("--grad needs a float input, but the program takes {}", types(program, program.inputs())));
+    if !inputs.iter().any(|input| input.dtype().is_inexact()) {
+        return Err(format!("--grad needs a float input, but the program takes {}", list(&inputs)));
     }
     Ok(())
 }
 
-fn types(program: &Program, vars: &[Var]) -> String {
-    format!("({})", vars.iter().map(|&var| program[var].to_string()).collect::<Vec<_>>().join(", "))
+fn list(types: &[ArrayType]) -> String {
+    format!("({})", types.iter().map(ArrayType::to_string).collect::<Vec<_>>().join(", "))
 }
 
 fn save(folder: &Path, outputs: &[Array]) -> Outcome<()> {

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::{fs, io};
 
-use tracelift::ir::Program;
-use tracelift::ir::text::{MAGIC, Scanner};
-use tracelift::{Error, stablehlo};
+use tracelift::{Program, stablehlo};
+use tracelift_ir::text::{MAGIC, Scanner};
 
 use crate::Outcome;
 
@@ -28,7 +27,7 @@ impl Source {
 
     pub fn parse(&self) -> Outcome<Program> {
         let program = if Scanner::new(&self.text, &["//", "#"]).sees(MAGIC) {
-            self.text.parse().map_err(Error::from)
+            self.text.parse()
         } else {
             stablehlo::import(&self.text)
         };

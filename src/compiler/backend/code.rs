@@ -5,7 +5,7 @@ use std::{panic, thread};
 
 use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider, SystemMemoryProvider};
 
-use crate::Error;
+use crate::{Error, Options};
 
 /// Every object starts at a multiple of this, which is a cache line and the widest constant.
 pub(super) const ALIGNMENT: usize = 64;
@@ -48,9 +48,9 @@ impl Code {
         let stack_bytes = frames.next().unwrap_or(0) + frames.max().unwrap_or(0);
         let mut code = Code { memory: Mutex::new(SystemMemoryProvider::new()), addresses: Vec::new(), stack_bytes };
         let memory = code.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let start = memory
-            .allocate(size, ALIGNMENT as u64, JITMemoryKind::Executable)
-            .map_err(|error| Error::Compile(format!("cannot map {size} bytes for machine code: {error}")))?;
+        let start = memory.allocate(size, ALIGNMENT as u64, JITMemoryKind::Executable).map_err(|error| {
+            Error::Compile { message: format!("cannot map {size} bytes for machine code: {error}") }
+        })?;
 
         let mut address = start.expose_provenance();
         for object in objects {
@@ -71,9 +71,9 @@ impl Code {
             }
             rest = &mut rest[room(object)..];
         }
-        memory
-            .finalize(BranchProtection::None)
-            .map_err(|error| Error::Compile(format!("the system does not let generated code run: {error}")))?;
+        memory.finalize(BranchProtection::None).map_err(|error| Error::Compile {
+            message: format!("the system does not let generated code run: {error}"),
+        })?;
         Ok(code)
     }
 
@@ -96,9 +96,12 @@ impl Code {
     #[cold]
     fn on_own_thread(&self, call: impl FnOnce() + Send) -> Result<(), Error> {
         let bytes = self.stack_bytes + HOSTS_STACK;
+        let options = Options::current();
+        let call = move || options.scope(call);
         let outcome =
             thread::scope(|scope| Ok(thread::Builder::new().stack_size(bytes).spawn_scoped(scope, call)?.join()));
-        let failure = |error: std::io::Error| Error::Compile(format!("cannot get a stack of {bytes} bytes: {error}"));
+        let failure =
+            |error: std::io::Error| Error::Compile { message: format!("cannot get a stack of {bytes} bytes: {error}") };
         outcome.map_err(failure)?.map_err(|payload| panic::resume_unwind(payload))
     }
 }

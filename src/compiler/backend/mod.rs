@@ -61,14 +61,16 @@ fn translate(function: &Function) -> Result<Object, Error> {
         128 => cranelift::translate(function),
         #[cfg(all(target_arch = "x86_64", not(windows)))]
         width if Options::simd_widths().contains(&width) => x86::translate(function),
-        width => Err(Error::Compile(format!("this CPU has no vectors of {width} bits"))),
+        width => Err(Error::Compile { message: format!("this CPU has no vectors of {width} bits") }),
     }
 }
 
 fn verify(functions: &[Function]) -> Result<(), Error> {
     if cfg!(debug_assertions) {
         for (index, function) in functions.iter().enumerate() {
-            function.verify(functions.len()).map_err(|fault| Error::Compile(format!("in f{index}, {fault}")))?;
+            function
+                .verify(functions.len())
+                .map_err(|fault| Error::Compile { message: format!("in f{index}, {fault}") })?;
         }
     }
     Ok(())

@@ -19,6 +19,7 @@ mod half;
 mod integer;
 mod term;
 #[cfg(test)]
+#[allow(unsafe_code)]
 mod tests;
 
 pub(crate) use cost::{cost, widest_kind_size};
@@ -36,7 +37,7 @@ pub(crate) fn kind(dtype: DType) -> Kind {
         I64 | U64 => Kind::I64,
         F16 | BF16 | F32 => Kind::F32,
         F64 => Kind::F64,
-        C64 | C128 => unreachable!("complex numbers are split before the loop IR"),
+        _ => unreachable!("{dtype} is rewritten to a real type before the loop IR"),
     }
 }
 

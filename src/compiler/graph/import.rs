@@ -32,6 +32,9 @@ impl Builder {
             let operands: SmallVec<[Id; 4]> = equation.operands.iter().map(|var| nodes[var.index()]).collect();
             let results = self.equation(program, equation, &operands)?;
             equation.results.iter().zip(results).for_each(|(var, id)| nodes[var.index()] = id);
+            if let Some(excess) = &self.excess {
+                return Err(Error::Limit { message: format!("in `{}`, {excess}", equation.primitive.name()) });
+            }
             if self.graph.node_count() > MAX_NODES {
                 let message = format!("the program has over {MAX_NODES} operations. Write repeated work as a `scan`");
                 return Err(Error::Limit { message });

@@ -147,7 +147,7 @@ pub(crate) enum CallKind {
     Counted { counter: Id, reverse: bool },
     /// The same, for as long as the first carry is true.
     While,
-    /// The operand is the clamped index of the body to run.
+    /// The operand is the index of the body to run. One out of range runs the nearest.
     Cond,
     /// Independent runs of a body that fits in registers. Each gives a row of every result.
     Map { counter: Id },

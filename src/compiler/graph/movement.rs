@@ -75,7 +75,7 @@ impl Builder {
 
     /// A range of one axis.
     pub fn narrow(&mut self, x: Id, axis: usize, start: usize, size: usize) -> Id {
-        let mut spans: Vec<_> = self[x].shape.iter().map(|&size| Span { start: 0, size, step: 1 }).collect();
+        let mut spans: Vec<_> = self[x].shape.iter().map(|&size| Span::whole(size)).collect();
         spans[axis] = Span { start, size, step: 1 };
         self.slice(x, &spans)
     }

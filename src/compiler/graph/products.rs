@@ -155,15 +155,15 @@ impl Builder {
         let shape = |sizes: &[usize]| [&outer[..], sizes].concat();
         let (times, plus) = if dtype == DType::Bool { (Binary::And, Monoid::Or) } else { (Binary::Mul, Monoid::Add) };
         // The contracted axis goes last if the result is a vector, and otherwise between the other two.
-        let (x, y, terms, axis) = if m == 1 || n == 1 {
+        let (x, y, terms) = if m == 1 || n == 1 {
             let y = self.swap(y, outer.len());
-            (x, y, shape(&[m * n, k]), outer.len() + 1)
+            (x, y, shape(&[m * n, k]))
         } else {
             let (x, y) = (self.reshape(x, &shape(&[m, k, 1])), self.reshape(y, &shape(&[1, k, n])));
-            (x, y, shape(&[m, k, n]), outer.len() + 1)
+            (x, y, shape(&[m, k, n]))
         };
         let terms = self.elementwise(Primitive::Binary(times), &[x, y], dtype, &terms);
-        self.reduce(terms, plus, &[axis], &shape(&[m, n]))
+        self.reduce(terms, plus, &[outer.len() + 1], &shape(&[m, n]))
     }
 
     fn product_sizes(&self, x: Id, y: Id) -> (Shape, [usize; 3]) {

@@ -83,8 +83,9 @@ impl Module {
     }
 
     pub(super) fn add_routine(&mut self, routine: &Routine, graph: &Graph, operands: &[Id], results: &[Id]) -> usize {
+        let alignment = operands.iter().chain(results).map(|&id| graph[id].dtype.size()).fold(1, usize::max);
         let [operands, results] = [operands, results].map(|ids| ids.iter().map(|&id| graph[id].bytes()).collect());
-        self.routines.push(HostCall { routine: Arc::clone(routine), operands, results });
+        self.routines.push(HostCall { routine: Arc::clone(routine), operands, results, alignment });
         self.routines.len() - 1
     }
 

@@ -21,7 +21,7 @@ use crate::tree::Tree;
 ///
 /// let [first, second, noise] = Key::new(0).split();
 /// let mut model = (Linear::new(&first, 4, 8), Apply(Array::relu), Dropout(0.5), Linear::new(&second, 8, 2));
-/// assert_eq!(model.paths(), ["0.weight", "0.bias", "3.weight", "3.bias"]);
+/// assert_eq!(model.paths(), ["0.kernel", "0.bias", "3.kernel", "3.bias"]);
 /// assert_eq!(model.forward(&ones([5, 4], F32)).shape(), [5, 2]);
 /// assert_eq!(model.train(&ones([5, 4], F32), &noise).shape(), [5, 2]);
 /// ```
@@ -32,13 +32,20 @@ pub trait Layer: Tree {
 
     /// The output in training, where [`Dropout`] draws from `key` and [`BatchNorm`] updates its running statistics.
     ///
-    /// Under `grad`, call it on a clone of the model and return that beside the loss.
+    /// Under `grad`, call it on a clone of the model and return that beside the loss. A layer that holds others calls
+    /// their `train`. There is no default, which would switch those two off without a word.
     #[track_caller]
-    fn train(&mut self, x: &Array, key: &Key) -> Array {
-        let _ = key;
-        self.forward(x)
-    }
+    fn train(&mut self, x: &Array, key: &Key) -> Array;
 }
+
+macro_rules! trains_as_it_infers {
+    () => {
+        fn train(&mut self, x: &Array, _: &Key) -> Array {
+            self.forward(x)
+        }
+    };
+}
+use trains_as_it_infers;
 
 /// A function with no weights, as a layer: `Apply(Array::relu)` or `Apply(|x| nn::max_pool(x, 2))`.
 #[derive(Clone, Copy, Debug, Tree)]
@@ -48,6 +55,8 @@ impl Layer for Apply {
     fn forward(&self, x: &Array) -> Array {
         self.0(x)
     }
+
+    trains_as_it_infers!();
 }
 
 /// [`Key::dropout`] at this rate in training, and nothing at inference.

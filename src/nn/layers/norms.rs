@@ -1,6 +1,6 @@
 //! Normalising layers. Their fields have PyTorch's names, so that its checkpoints load by path.
 
-use super::Layer;
+use super::{Layer, trains_as_it_infers};
 use crate::DType::F32;
 use crate::error::fail;
 use crate::nn::{batch_norm, batch_norm_train, group_norm, layer_norm, rms_norm};
@@ -44,6 +44,8 @@ impl Layer for LayerNorm {
     fn forward(&self, x: &Array) -> Array {
         layer_norm(x, last_axes("LayerNorm", x, &self.weight), &self.weight, &self.bias, self.eps)
     }
+
+    trains_as_it_infers!();
 }
 
 /// The layer of [`rms_norm`], over the last axes.
@@ -57,7 +59,7 @@ pub struct RmsNorm {
 }
 
 impl RmsNorm {
-    /// An `f32` layer for last axes of this shape, with a scale of 1 and an `eps` of 1e-5.
+    /// An `f32` layer for last axes of this shape, with a scale of 1 and an `eps` of 1e-5, whatever the type of the input.
     #[track_caller]
     pub fn new(shape: impl Ints) -> RmsNorm {
         RmsNorm { weight: ones(shape, F32), eps: EPS }
@@ -68,6 +70,8 @@ impl Layer for RmsNorm {
     fn forward(&self, x: &Array) -> Array {
         rms_norm(x, last_axes("RmsNorm", x, &self.weight), &self.weight, self.eps)
     }
+
+    trains_as_it_infers!();
 }
 
 /// The layer of [`group_norm`].
@@ -97,12 +101,13 @@ impl Layer for GroupNorm {
     fn forward(&self, x: &Array) -> Array {
         group_norm(x, self.groups, &self.weight, &self.bias, self.eps)
     }
+
+    trains_as_it_infers!();
 }
 
 /// The layer of [`batch_norm_train`] in training, and of [`batch_norm`] with the running statistics at inference.
 ///
-/// Those statistics get no gradient. They are leaves all the same, so keep weight decay from them with
-/// [`Optimizer::only`](crate::nn::Optimizer::only).
+/// Those statistics get no gradient. An [`Optimizer`](crate::nn::Optimizer) knows them by name, and does not decay them.
 #[derive(Clone, Debug, Tree)]
 pub struct BatchNorm {
     /// The scale of each channel.

@@ -1,6 +1,6 @@
 //! Layers that multiply by a weight, or look rows up in one.
 
-use super::Layer;
+use super::{Layer, trains_as_it_infers};
 use crate::DType::F32;
 use crate::error::fail;
 use crate::nn::init::lecun_normal;
@@ -12,8 +12,8 @@ use crate::tree::Tree;
 /// The layer of [`linear`].
 #[derive(Clone, Debug, Tree)]
 pub struct Linear {
-    /// `[in, out]`.
-    pub weight: Array,
+    /// `[in, out]`. PyTorch's `weight` is the transpose of this: under that name, a square one would load unnoticed.
+    pub kernel: Array,
     /// `[out]`.
     pub bias: Option<Array>,
 }
@@ -22,14 +22,16 @@ impl Linear {
     /// An `f32` layer with weights from [`lecun_normal`] and a bias of 0.
     #[track_caller]
     pub fn new(key: &Key, inputs: usize, outputs: usize) -> Linear {
-        Linear { weight: lecun_normal(key, [inputs, outputs], F32), bias: Some(zeros(outputs, F32)) }
+        Linear { kernel: lecun_normal(key, [inputs, outputs], F32), bias: Some(zeros(outputs, F32)) }
     }
 }
 
 impl Layer for Linear {
     fn forward(&self, x: &Array) -> Array {
-        linear(x, &self.weight, &self.bias)
+        linear(x, &self.kernel, &self.bias)
     }
+
+    trains_as_it_infers!();
 }
 
 /// The layer of [`conv_with`].
@@ -57,6 +59,8 @@ impl Layer for Conv {
     fn forward(&self, x: &Array) -> Array {
         conv_with(x, &self.weight, &self.bias, self.options.clone())
     }
+
+    trains_as_it_infers!();
 }
 
 /// The layer of [`conv_transpose_with`].
@@ -77,7 +81,7 @@ impl ConvTranspose {
     pub fn new(key: &Key, inputs: usize, outputs: usize, window: impl Ints, options: ConvOptions) -> ConvTranspose {
         let groups = options.groups;
         let drawn = kernel("ConvTranspose::new", key, [inputs, outputs], window, groups);
-        let weight = drawn.unflatten(0, [groups, outputs / groups]).swapaxes(1, 2).flatten(0, 1);
+        let weight = drawn.unflatten([groups, outputs / groups], 0).swapaxes(1, 2).flatten(0, 1);
         ConvTranspose { weight, bias: Some(zeros(outputs, F32)), options }
     }
 }
@@ -86,6 +90,8 @@ impl Layer for ConvTranspose {
     fn forward(&self, x: &Array) -> Array {
         conv_transpose_with(x, &self.weight, &self.bias, self.options.clone())
     }
+
+    trains_as_it_infers!();
 }
 
 /// A new weight `[out, in / groups, taps...]`.
@@ -120,4 +126,6 @@ impl Layer for Embedding {
     fn forward(&self, ids: &Array) -> Array {
         embedding(&self.weight, ids)
     }
+
+    trains_as_it_infers!();
 }

@@ -1,9 +1,9 @@
 //! Convolution and its transpose. Each is the `Conv` primitive between free changes of layout.
 
-use super::geometry::{Border, Sweep, counts, expect_windows, extent, spatial};
+use super::geometry::{Border, Sweep, counts, expect_windows, spatial};
 use super::options::ConvOptions;
 use crate::error::fail;
-use crate::ir::{ConvAxis, Shape};
+use crate::ir::{ConvAxis, Shape, extent};
 use crate::nn::operands::per_channel;
 use crate::ops::{Domain, Value, correlate};
 use crate::tracing::{Array, at_caller};
@@ -128,7 +128,7 @@ fn in_groups(op: &str, side: &str, weight: &Array, groups: usize) -> Array {
             ),
         );
     }
-    weight.unflatten(0, [groups, count / groups])
+    weight.unflatten([groups, count / groups], 0)
 }
 
 /// Correlates `x`, whose elements are spread `steps` apart, with a kernel `[groups, out, in, taps...]`.
@@ -139,7 +139,7 @@ fn convolve(op: &str, x: &Array, kernel: &Array, bias: Option<&Array>, sweeps: &
         stride: sweep.stride,
         dilation: sweep.dilation,
     };
-    let grouped = x.unflatten(1, [kernel.shape()[0], kernel.shape()[2]]).swapaxes(0, 1);
+    let grouped = x.unflatten([kernel.shape()[0], kernel.shape()[2]], 1).swapaxes(0, 1);
     let kind = Domain::Numeric.kind(op, &[Value::Array(x), Value::Array(kernel)]);
     let [grouped, kernel] = [&grouped, kernel].map(|operand| Value::Array(operand).to(op, kind));
     let y = correlate(&grouped, &kernel, &sweeps.iter().zip(steps).map(axis).collect::<Vec<_>>());

@@ -42,13 +42,13 @@ pub fn deform_conv2d<'a>(
         // The axes of a field of taps: batch, set, the tap's row and column, and the window's row and column.
         let field = [batch, sets, down.taps, across.taps, down.count(), across.count()];
         let precision = Precision::of(OP, [x, offset, weight].into_iter().chain(mask).chain(bias));
-        let moves = precision.widen(offset).unflatten(1, [sets, down.taps, across.taps, 2]).unstack(4);
+        let moves = precision.widen(offset).unflatten([sets, down.taps, across.taps, 2], 1).unstack(4);
         let (rows, columns) = (&moves[0] + grid(down, 2), &moves[1] + grid(across, 3));
-        let mut read = bilinear(&precision.widen(x).unflatten(1, [sets, channels / sets]), &rows, &columns);
+        let mut read = bilinear(&precision.widen(x).unflatten([sets, channels / sets], 1), &rows, &columns);
         if let Some(mask) = mask {
             read *= precision.widen(mask).reshape(field).expand_dims(-1);
         }
-        let patches = read.moveaxis(-1, 2).flatten(1, 2).unflatten(1, [options.groups, channels / options.groups]);
+        let patches = read.moveaxis(-1, 2).flatten(1, 2).unflatten([options.groups, channels / options.groups], 1);
         let y = einsum("goipq,ngipqhw->ngohw", [precision.widen(&kernel), patches]).flatten(1, 2);
         precision.round(&with_bias(OP, y, bias))
     })

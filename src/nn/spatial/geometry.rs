@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::fail;
-use crate::ir::{Padding, Shape};
+use crate::ir::{Padding, Shape, extent};
 use crate::ops::Operand;
 use crate::tracing::Array;
 
@@ -49,11 +49,6 @@ pub(super) fn required(op: &str, role: &str, given: &[isize], rank: usize) -> Sh
         fail(op, format_args!("the {role} is empty. Give one value, or one for each spatial axis"));
     }
     counts(op, role, given, 1, rank)
-}
-
-/// The stretch that `count` elements cover when they are `step` apart.
-pub(super) fn extent(count: usize, step: usize) -> usize {
-    count.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(step).saturating_add(1))
 }
 
 /// The settings that all kinds of window have, as they were written.

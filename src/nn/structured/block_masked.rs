@@ -103,7 +103,7 @@ fn expect_mask(role: &str, mask: &Option<Array>, matrix: [usize; 2], size: usize
 /// A mask's element for each element of a matrix.
 fn per_element(mask: &Array, matrix: [usize; 2], size: usize) -> Array {
     (-2..).zip(matrix).fold(mask.clone(), |mask, (axis, length): (i32, usize)| {
-        mask.repeat(size.min(length), axis).slice_axis(axis, 0..length)
+        mask.repeat(size.min(length), axis).slice_axis(0..length, axis)
     })
 }
 
@@ -114,7 +114,7 @@ fn blocks(x: &Array, size: usize) -> Array {
     for (axis, [count, side]) in (x.ndim() - 2..).zip([down, across]) {
         widths[axis].1 = count * side - x.shape()[axis];
     }
-    x.pad(widths, 0).unflatten(-1, across).unflatten(-3, down).swapaxes(-3, -2)
+    x.pad(widths, 0).unflatten(across, -1).unflatten(down, -3).swapaxes(-3, -2)
 }
 
 fn sparse_product(a: &Array, b: &Array, wanted: &Array, size: usize) -> Array {
@@ -125,7 +125,7 @@ fn sparse_product(a: &Array, b: &Array, wanted: &Array, size: usize) -> Array {
     let rank = operands.iter().map(Array::ndim).max().unwrap_or(0);
     let operands = operands.map(|x| x.with_rank(rank));
     let product = each_output_block(&operands).swapaxes(-3, -2).flatten(-2, -1).flatten(-3, -2);
-    product.slice_axis(-2, 0..rows).slice_axis(-1, 0..columns)
+    product.slice_axis(0..rows, -2).slice_axis(0..columns, -1)
 }
 
 /// Loops over the leading axes until one block of the output is left. An operand of size 1 on an axis is shared.

@@ -49,7 +49,7 @@ pub fn hadamard_transform(x: &Array, scale: impl Into<Option<f64>>) -> Array {
         on_floats(op, x, |x| {
             // A product takes the slowest part of the axis and makes it the fastest, so at the end all are in order.
             let pass = |x: Array, &order: &usize| {
-                x.unflatten(-1, [order, length / order]).tensordot(&matrix(order).cast_like(&x), -2, 1).flatten(-2, -1)
+                x.unflatten([order, length / order], -1).tensordot(&matrix(order).cast_like(&x), -2, 1).flatten(-2, -1)
             };
             factors.iter().fold(x.clone(), pass) * scale.into().unwrap_or(1.0 / (length as f64).sqrt())
         })

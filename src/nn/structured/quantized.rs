@@ -100,7 +100,7 @@ impl Quantized {
         // With each word repeated for each of its bits, a stride finds the word that holds a bit of every code.
         let holders = self.packed.repeat(WORD, last);
         let word_of =
-            |bit| holders.span_axis(last, Span { start: bit, size: columns, step: bits }).unflatten(last, groups);
+            |bit| holders.span_axis(last, Span { start: bit, size: columns, step: bits }).unflatten(groups, last);
         let offset = (arange(self.group_size, U32) * bits) & (WORD - 1);
         let mut codes = word_of(0) >> &offset;
         if !WORD.is_multiple_of(bits) {
@@ -138,7 +138,7 @@ pub fn quantize(weight: &Array, group_size: usize, bits: usize) -> Quantized {
             fail(op, format_args!("the last axis of {} must divide into groups of {group_size}. Pad it?", weight.ty()));
         };
         let (precision, top) = (Precision::of(op, [weight]), (1 << bits) - 1);
-        let groups = precision.widen(weight).unflatten(-1, [columns / group_size, group_size]);
+        let groups = precision.widen(weight).unflatten([columns / group_size, group_size], -1);
         let (low, high) = (groups.min(Keep(-1)), groups.max(Keep(-1)));
         let spacing = ((&high - &low) / top).maximum(1e-7);
         let rises = low.abs().greater(high.abs());
@@ -162,7 +162,7 @@ pub fn quantize(weight: &Array, group_size: usize, bits: usize) -> Quantized {
 
 /// Each run of 32 codes on the last axis becomes `bits` words.
 fn pack(codes: &Array, bits: usize) -> Array {
-    let runs = codes.unflatten(-1, [codes.shape()[codes.ndim() - 1] / WORD, 1, WORD]);
+    let runs = codes.unflatten([codes.shape()[codes.ndim() - 1] / WORD, 1, WORD], -1);
     let offset = arange(WORD, I64) * bits - arange(bits, I64).expand_dims(1) * WORD;
     // A negative count wraps to one beyond the width, which shifts everything out.
     let placed = (&runs << offset.astype(U32)) | (runs >> (-offset).astype(U32));

@@ -64,7 +64,7 @@ impl<T: Tree> Batches<T> {
 
     fn batch(&self, number: usize) -> T {
         let start = number * self.size;
-        let rows = self.order.dynamic_slice_axis(0, start, self.size.min(self.order.size() - start));
+        let rows = self.order.dynamic_slice_axis(start, self.size.min(self.order.size() - start), 0);
         self.data.map_leaves(|leaf| leaf.gather(0, &rows))
     }
 }

@@ -15,7 +15,8 @@ use crate::tree::{Tree, flatten};
 /// A rule that improves parameters from their gradient. The formulas and defaults are PyTorch's.
 ///
 /// It holds only settings: what it remembers from step to step is an [`OptimizerState`]. It leaves alone the leaves
-/// that are not floats or complex numbers, and those that [`only`](Self::only) rules out.
+/// that are not floats or complex numbers, those named `running_mean` or `running_var`, which are
+/// [`BatchNorm`](crate::nn::BatchNorm)'s statistics, and those that [`only`](Self::only) rules out.
 ///
 /// ```
 /// # use tracelift::prelude::*;
@@ -234,8 +235,10 @@ impl Optimizer {
     /// The position and path of each leaf to train.
     fn trained_leaves(&self, params: &impl Tree) -> Vec<(usize, String)> {
         let leaves = params.leaves();
-        let is_trained =
-            |(position, path): &(usize, String)| leaves[*position].dtype().is_inexact() && self.trained.0(path);
+        let is_trained = |(position, path): &(usize, String)| {
+            let is_statistic = matches!(path.rsplit('.').next(), Some("running_mean" | "running_var"));
+            leaves[*position].dtype().is_inexact() && !is_statistic && self.trained.0(path)
+        };
         params.paths().into_iter().enumerate().filter(is_trained).collect()
     }
 

@@ -30,7 +30,7 @@ impl Array {
 
     /// The `size` positions from `start` on one axis.
     #[track_caller]
-    pub fn dynamic_slice_axis(&self, axis: impl Int, start: impl Operand, size: usize) -> Array {
+    pub fn dynamic_slice_axis(&self, start: impl Operand, size: usize, axis: impl Int) -> Array {
         let op = "dynamic_slice_axis";
         let axis = self.axis(op, axis);
         self.read_block(op, &self.starts_along(axis, Value::of(&start)), self.shape_with(axis, size))
@@ -47,11 +47,11 @@ impl Array {
     ///
     /// ```
     /// # use tracelift::prelude::*;
-    /// let cache = zeros([1, 4], I32).dynamic_update_slice_axis(1, array(2), &array([[7]]));
+    /// let cache = zeros([1, 4], I32).dynamic_update_slice_axis(array(2), &array([[7]]), 1);
     /// assert_eq!(cache.to_vec::<i32>(), [0, 0, 7, 0]);
     /// ```
     #[track_caller]
-    pub fn dynamic_update_slice_axis(&self, axis: impl Int, start: impl Operand, block: &Array) -> Array {
+    pub fn dynamic_update_slice_axis(&self, start: impl Operand, block: &Array, axis: impl Int) -> Array {
         let op = "dynamic_update_slice_axis";
         self.write_block(op, &self.starts_along(self.axis(op, axis), Value::of(&start)), block)
     }

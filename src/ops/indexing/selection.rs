@@ -44,7 +44,7 @@ impl Selection {
     pub fn new(op: &str, x: &Array, index: &[Subscript], stray: Stray) -> Selection {
         let elided = elided_axes(op, x, index);
         let mut this = Selection {
-            spans: x.shape().iter().map(|&size| Span { start: 0, size, step: 1 }).collect(),
+            spans: x.shape().iter().map(|&size| Span::whole(size)).collect(),
             reversed: Axes::new(),
             axes: Axes::new(),
             indices: SmallVec::new(),
@@ -189,7 +189,7 @@ fn span(bounds: &Bounds, size: usize) -> Span {
     let end = bounds.end.map_or(last, |end| place(end, if bounds.inclusive { direction } else { 0 }));
     let step = bounds.step.unsigned_abs();
     match (((end - start) * direction).max(0) as usize).div_ceil(step) {
-        0 => Span { start: 0, size: 0, step: 1 },
+        0 => Span::whole(0),
         1 => Span { start: start as usize, size: 1, step: 1 },
         size => Span { start: start as usize - if direction > 0 { 0 } else { (size - 1) * step }, size, step },
     }

@@ -12,7 +12,7 @@ pub fn det(a: &Array) -> Array {
     let a = &promoted.matrices;
     if let [2 | 3, _] = a.matrix_size() {
         // The polynomial is cheaper than pivoting, and exact for small integers.
-        let terms = a.slice_axis(-2, 0..1) * small_cofactors(a).slice_axis(-2, 0..1);
+        let terms = a.slice_axis(0..1, -2) * small_cofactors(a).slice_axis(0..1, -2);
         return promoted.restore(terms.sum([-2, -1]));
     }
     let [det] = promoted.apply(Linalg::Det);

@@ -3,6 +3,7 @@
 use super::{Promoted, Triangle, bind_linalg, order};
 use crate::DType::F32;
 use crate::error::fail;
+use crate::host::array;
 use crate::ir::{Linalg, Shape};
 use crate::ops::promotion::common_shape;
 use crate::ops::{Domain, Int, Value, eye};
@@ -131,9 +132,17 @@ fn identity_like(a: &Array) -> Array {
 /// same rank.
 #[track_caller]
 pub fn pinv(a: &Array) -> Array {
-    let promoted = Promoted::new("pinv", a);
+    truncated_inverse("pinv", a, 10.0)
+}
+
+/// The pseudo-inverse in which singular values up to `slack max(m, n) ε` times the largest count as 0.
+#[track_caller]
+fn truncated_inverse(op: &'static str, a: &Array, slack: f64) -> Array {
+    let promoted = Promoted::new(op, a);
     let (a, [m, n]) = (&promoted.matrices, a.matrix_size());
-    let of_tall = |a: &Array| with_jvp("pinv", &[a], pseudo_inverse, pseudo_inverse_tangent);
+    let epsilon = if a.dtype().real() == F32 { f32::EPSILON.into() } else { f64::EPSILON };
+    let cutoff = array(slack * m.max(n) as f64 * epsilon);
+    let of_tall = |a: &Array| with_jvp(op, &[a, &cutoff], pseudo_inverse, pseudo_inverse_tangent);
     promoted.restore(at_caller(|| match m.min(n) {
         0 => a.mt(),
         _ if m < n => of_tall(&a.mt()).mt(),
@@ -141,7 +150,9 @@ pub fn pinv(a: &Array) -> Array {
     }))
 }
 
-/// The shortest `x` that brings `a x` nearest to `b`, by way of [`pinv`]. `b` is as for [`solve`].
+/// The shortest `x` that brings `a x` nearest to `b`, which is as for [`solve`].
+///
+/// As in NumPy, singular values up to `max(m, n) ε` times the largest count as 0.
 ///
 /// ```
 /// # use tracelift::prelude::*;
@@ -155,13 +166,12 @@ pub fn lstsq(a: &Array, b: &Array) -> Array {
     a.expect_rank_from(op, 2);
     batch_of_solve(op, a, b);
     let kind = Domain::Inexact.kind(op, &[Value::Array(a), Value::Array(b)]);
-    pinv(&Value::Array(a).to(op, kind).widened()).matmul(b).astype(kind.dtype)
+    truncated_inverse(op, &Value::Array(a).to(op, kind).widened(), 1.0).matmul(b).astype(kind.dtype)
 }
 
 fn pseudo_inverse(operands: &[&Array]) -> Array {
     let (u, s, vh) = super::svd(operands[0]);
-    let epsilon = if s.dtype() == F32 { f32::EPSILON.into() } else { f64::EPSILON };
-    let cutoff = s.slice_axis(-1, 0..1) * (10.0 * u.matrix_size()[0] as f64 * epsilon);
+    let cutoff = s.slice_axis(0..1, -1) * operands[1];
     let inverses = s.less_equal(cutoff).select(0.0, s.reciprocal());
     (vh.adjoint() * inverses.expand_dims(-2)).matmul(&u.adjoint())
 }

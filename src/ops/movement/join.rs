@@ -156,7 +156,7 @@ impl Array {
             let size = self.shape()[axis];
             let cut = (-shift).rem_euclid(size.max(1) as isize) as usize;
             if cut != 0 {
-                x = concatenate([x.slice_axis(axis, cut..size), x.slice_axis(axis, 0..cut)], axis);
+                x = concatenate([x.slice_axis(cut..size, axis), x.slice_axis(0..cut, axis)], axis);
             }
         }
         x

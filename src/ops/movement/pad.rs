@@ -107,10 +107,10 @@ impl Array {
         // The stretch that repeats for ever in front of the array, and the one that does behind it.
         let skip = usize::from(mode == PadMode::Reflect && size > 1);
         let (before, after) = match mode {
-            PadMode::Edge => (self.slice_axis(axis, 0..1), self.slice_axis(axis, size - 1..size)),
+            PadMode::Edge => (self.slice_axis(0..1, axis), self.slice_axis(size - 1..size, axis)),
             PadMode::Wrap => (self.clone(), self.clone()),
             PadMode::Reflect | PadMode::Symmetric => {
-                let (head, tail) = (self.slice_axis(axis, 0..size - skip), self.slice_axis(axis, skip..size));
+                let (head, tail) = (self.slice_axis(0..size - skip, axis), self.slice_axis(skip..size, axis));
                 if low.max(high) <= size - skip {
                     (tail.flip(axis), head.flip(axis))
                 } else {
@@ -120,7 +120,7 @@ impl Array {
         };
         let (before, after) = (before.tiled_past(axis, low), after.tiled_past(axis, high));
         let end = before.shape()[axis];
-        concatenate([&before.slice_axis(axis, end - low..end), self, &after.slice_axis(axis, 0..high)], axis)
+        concatenate([&before.slice_axis(end - low..end, axis), self, &after.slice_axis(0..high, axis)], axis)
     }
 
     /// Whole copies along an axis, enough to reach `length`.

@@ -57,7 +57,7 @@ impl Array {
 
     /// Reshapes to sizes that are known to fit.
     #[track_caller]
-    pub(in crate::ops) fn reshaped(&self, shape: Shape) -> Array {
+    pub(crate) fn reshaped(&self, shape: Shape) -> Array {
         if self.shape() == &shape[..] { self.clone() } else { bind(Primitive::Reshape(shape), &[self]) }
     }
 
@@ -81,7 +81,7 @@ impl Array {
     /// # use tracelift::prelude::*;
     /// let images = zeros([8, 3, 4, 4], F32);
     /// assert_eq!(images.flatten(1, -1).shape(), [8, 48]);
-    /// assert_eq!(images.unflatten(0, [2, -1]).shape(), [2, 4, 3, 4, 4]);
+    /// assert_eq!(images.unflatten([2, -1], 0).shape(), [2, 4, 3, 4, 4]);
     /// ```
     #[track_caller]
     pub fn flatten(&self, first: impl Int, last: impl Int) -> Array {
@@ -95,7 +95,7 @@ impl Array {
 
     /// Splits one axis into several. One of their sizes may be -1.
     #[track_caller]
-    pub fn unflatten(&self, axis: impl Int, sizes: impl Ints) -> Array {
+    pub fn unflatten(&self, sizes: impl Ints, axis: impl Int) -> Array {
         let (axis, sizes, shape) = (self.axis("unflatten", axis), sizes.ints(), self.shape());
         match fit(&sizes, shape[axis]) {
             Ok(sizes) => self.reshaped(shape[..axis].iter().chain(&sizes).chain(&shape[axis + 1..]).copied().collect()),
@@ -159,7 +159,7 @@ impl Array {
 
     /// Transposes by a permutation that is known to be one.
     #[track_caller]
-    pub(in crate::ops) fn permuted(&self, permutation: Axes) -> Array {
+    pub(crate) fn permuted(&self, permutation: Axes) -> Array {
         if permutation.is_sorted() { self.clone() } else { bind(Primitive::Transpose(permutation), &[self]) }
     }
 

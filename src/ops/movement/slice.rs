@@ -30,7 +30,7 @@ impl Array {
 
     /// A range of one axis. Unlike in [`at`](Self::at), the bounds must be in range.
     #[track_caller]
-    pub fn slice_axis(&self, axis: impl Int, range: Range<usize>) -> Array {
+    pub fn slice_axis(&self, range: Range<usize>, axis: impl Int) -> Array {
         let axis = self.axis("slice_axis", axis);
         self.span_axis(axis, self.span("slice_axis", axis, signed(range.start)..signed(range.end), 1))
     }
@@ -53,7 +53,7 @@ impl Array {
     /// A span of one axis, and the whole of the others.
     #[track_caller]
     pub(crate) fn span_axis(&self, axis: usize, span: Span) -> Array {
-        let mut spans: SmallVec<_> = self.shape().iter().map(|&size| Span { start: 0, size, step: 1 }).collect();
+        let mut spans: SmallVec<_> = self.shape().iter().map(|&size| Span::whole(size)).collect();
         spans[axis] = span;
         self.spans(spans)
     }
@@ -145,7 +145,7 @@ impl Array {
     fn pieces(&self, axis: usize, ends: impl Iterator<Item = usize>) -> Vec<Array> {
         let (mut pieces, mut start) = (Vec::new(), 0);
         for end in ends {
-            pieces.push(self.slice_axis(axis, start..end));
+            pieces.push(self.slice_axis(start..end, axis));
             start = end;
         }
         pieces
@@ -191,7 +191,7 @@ impl Array {
             fail(op, format_args!("the shape {shape:?} needs a stride for each axis, but got {strides:?}"));
         }
         if shape.contains(&0) {
-            return self.ravel().slice_axis(0, 0..0).reshaped(shape);
+            return self.ravel().slice_axis(0..0, 0).reshaped(shape);
         }
         let reaches = shape.iter().zip(&strides).map(|(&size, &stride)| (size as i128 - 1) * stride as i128);
         let first = reaches.clone().fold(offset as i128, |first, reach| first.saturating_add(reach.min(0)));

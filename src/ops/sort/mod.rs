@@ -72,41 +72,45 @@ impl Array {
         self.stop_gradient().sort_with_positions(self.axis("argsort_descending", axis), true, I64).1
     }
 
-    /// The `k` largest elements along the last axis, largest first, and their `i32` positions. The first wins a tie.
+    /// The `k` largest elements along an axis, largest first, and their `i32` positions. The first wins a tie.
     /// For a small `k` it costs little more than reading the array.
     ///
     /// ```
     /// # use tracelift::prelude::*;
-    /// let (values, positions) = array([1.0, 7.0, 3.0, 7.0]).top_k(2);
+    /// let (values, positions) = array([1.0, 7.0, 3.0, 7.0]).top_k(2, -1);
     /// assert_eq!((values.to_vec::<f64>(), positions.to_vec::<i32>()), (vec![7.0, 7.0], vec![1, 3]));
     /// ```
     #[track_caller]
-    pub fn top_k(&self, k: usize) -> (Array, Array) {
-        let axis = self.axis("top_k", -1);
+    pub fn top_k(&self, k: usize, axis: impl Int) -> (Array, Array) {
+        let axis = self.axis("top_k", axis);
         let length = self.numbered_length("top_k", axis);
         if k > length {
             fail(
                 "top_k",
-                format_args!("cannot take {k} elements from the last axis of {}, which has {length}", self.ty()),
+                format_args!("cannot take {k} elements from axis {axis} of {}, which has {length}", self.ty()),
             );
         }
         // This size of block makes the two sorts about equally long.
         let block = 1 << ((length / k.max(1)).max(1).ilog2() / 2);
         let (values, positions) = match block < MIN_BLOCK || self.dtype().is_complex() {
             true => self.sort_with_positions(axis, true, I32),
-            false => at_caller(|| self.sorted_contenders(axis, k, block)),
+            false => at_caller(|| {
+                let (values, positions) = self.swapaxes(axis, -1).sorted_contenders(k, block);
+                (values.swapaxes(axis, -1), positions.swapaxes(axis, -1))
+            }),
         };
-        (values.slice_axis(axis, 0..k), positions.slice_axis(axis, 0..k))
+        (values.slice_axis(0..k, axis), positions.slice_axis(0..k, axis))
     }
 
     /// The descending elements, and their positions, of the `k` blocks of the last axis whose largest elements are
     /// largest. An element of any other block has `k` ahead of it, one in each of these.
-    fn sorted_contenders(&self, axis: usize, k: usize, block: usize) -> (Array, Array) {
+    fn sorted_contenders(&self, k: usize, block: usize) -> (Array, Array) {
+        let axis = self.ndim() - 1;
         let length = self.shape()[axis];
         let high = signed(length.next_multiple_of(block) - length);
         let padded = self.pad_axis(axis, Padding { high, ..Padding::default() }, &self.identity_of(Monoid::Max));
-        let peaks = padded.stop_gradient().unflatten(axis, [length.div_ceil(block), block]).max(-1);
-        let best = peaks.sort_with_positions(axis, true, I32).1.slice_axis(axis, 0..k).sort(axis);
+        let peaks = padded.stop_gradient().unflatten([length.div_ceil(block), block], axis).max(-1);
+        let best = peaks.sort_with_positions(axis, true, I32).1.slice_axis(0..k, axis).sort(axis);
         let positions = (best.expand_dims(-1) * block + arange(block, I32)).flatten(-2, -1);
         let contenders = padded.gather_along(axis, &positions);
         let sorted = bind_many(Primitive::Sort { axis, keys: 1, descending: true }, &[&contenders, &positions]);

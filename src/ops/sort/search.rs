@@ -60,7 +60,7 @@ impl Array {
             return (padding, zeros(size, I64));
         }
         at_caller(|| {
-            let steps_up = precedes(&sorted.slice_axis(0, 0..count - 1), &sorted.slice_axis(0, 1..count));
+            let steps_up = precedes(&sorted.slice_axis(0..count - 1, 0), &sorted.slice_axis(1..count, 0));
             let is_first = steps_up.pad([(1, 0)], true);
             let slots = is_first.astype(index_dtype(count)).cumsum(0) - 1;
             let values = padding.scatter(Axes::from_elem(0, 1), &[is_first.select(&slots, -1)], &sorted, None);

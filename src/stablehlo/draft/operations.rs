@@ -123,7 +123,7 @@ impl Draft {
 
     /// `size` positions of one axis, and all of the others.
     pub fn narrow(&self, x: Var, axis: usize, start: usize, size: usize) -> Step {
-        let whole = self.shape(x).into_iter().map(|size| Span { start: 0, size, step: 1 });
+        let whole = self.shape(x).into_iter().map(Span::whole);
         let spans = whole.enumerate().map(|(at, span)| if at == axis { Span { start, size, step: 1 } } else { span });
         self.apply(Primitive::Slice(spans.collect()), &[x])
     }

@@ -132,7 +132,7 @@ fn window(d: &Draft, x: Var, axis: usize, [size, stride, dilation]: [usize; 3], 
     let (shape, count) = (d.shape(x), result.shape[axis]);
     if size <= MOST_SLICES {
         let tap = |tap: usize| {
-            let mut spans: Vec<_> = shape.iter().map(|&size| Span { start: 0, size, step: 1 }).collect();
+            let mut spans: Vec<_> = shape.iter().map(|&size| Span::whole(size)).collect();
             spans[axis] = Span { start: tap * dilation, size: count, step: stride };
             d.apply(Primitive::Slice(spans.into()), &[x])
         };

@@ -1,8 +1,8 @@
 //! General gathers and scatters. Each window's offsets are added to its start, which leaves one index for each axis.
 
+use super::Rule;
 use super::folds::monoid_of;
-use super::{Rule, other_axes};
-use crate::ir::{Axes, DType, Primitive, Shape, Var};
+use crate::ir::{Axes, DType, Primitive, Shape, Var, other_axes};
 use crate::stablehlo::draft::{Step, ensure};
 
 /// The names that the two operations have for the same lists of axes.
@@ -148,7 +148,7 @@ impl Rule<'_> {
             let dtype = if self.ty(indices).size() <= i32::MAX as usize { DType::I32 } else { DType::I64 };
             set(axis, self.iota(dtype, &batch, place - usize::from(place > vector_axis))?)?;
         }
-        let kept = other_axes(rank, &[self.attributes.axes(keys.dropped)?, batched].concat());
+        let kept = other_axes(rank, &[self.attributes.axes(keys.dropped)?, batched].concat()).into_vec();
         let places = self.attributes.axes(keys.window)?;
         ensure!(places.len() == kept.len(), "`{}` must have {} entries", keys.window, kept.len());
         Ok(Windows { batch, starts, kept, places })

@@ -274,8 +274,3 @@ impl Rule<'_> {
         self.apply_many(Primitive::Cond(branches), &[&[index], &captured[..]].concat())
     }
 }
-
-/// The axes below `rank` that are not among `axes`.
-fn other_axes(rank: usize, axes: &[usize]) -> Vec<usize> {
-    (0..rank).filter(|axis| !axes.contains(axis)).collect()
-}

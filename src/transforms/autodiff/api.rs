@@ -1,13 +1,13 @@
 //! The derivatives of functions of trees.
 
 use super::boundary::{expect_like, materialize, perturbing};
-use super::emit::{Tangent, scalar};
 use super::jvp::{Mode, push_forward};
 use super::linear::Linear;
 use crate::error::fail;
 use crate::function::{FlatFn, Func, Function, HasFirst, Signature, flat_fn};
 use crate::ir::{Primitive, Type};
 use crate::tracing::{Array, at, at_caller, bind, source, types_of};
+use crate::transforms::emit::{Tangent, scalar};
 use crate::tree::{Flat, Structure, Tree, flatten};
 
 /// The output of `f` at `x`, and its derivative there in the direction `tangent`: forward mode.

@@ -1,9 +1,9 @@
 //! Where the user's trees meet flat lists of tangents.
 
-use super::emit::{Tangent, convert, instantiate};
 use crate::error::fail;
 use crate::ir::Type;
 use crate::tracing::Array;
+use crate::transforms::emit::{Tangent, convert, instantiate};
 use crate::tree::Structure;
 
 /// Real arrays of exactly the given types.

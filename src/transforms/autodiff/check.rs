@@ -1,12 +1,12 @@
 //! Testing derivatives against finite differences.
 
 use super::boundary::{materialize, perturbing, place};
-use super::emit::convert;
 use super::jvp::{Mode, push_forward};
 use super::linear::Linear;
 use crate::error::{Error, catch};
 use crate::ir::{DType, Literal, Scalar, Type};
 use crate::tracing::{Array, at, source, types_of};
+use crate::transforms::emit::convert;
 use crate::tree::{Tree, flatten};
 
 type Leaves<'a> = dyn Fn(&[Array]) -> Vec<Array> + 'a;
@@ -37,7 +37,7 @@ pub fn check_grads<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y, x: &X, order: usize) -
             "check_grads: {name} gives the slope {got:.6e} in the argument{place}, but finite differences give \
              {expected:.6e}. Look for a wrong custom rule, a `stop_gradient`, or a kink near this point"
         );
-        Error::Check { message, source: line }
+        Error::Check { message, location: line }
     })
 }
 

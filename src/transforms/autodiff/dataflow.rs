@@ -123,17 +123,8 @@ pub(super) fn is_repeatable(primitive: &Primitive) -> bool {
 fn silenced(primitive: &Primitive) -> Primitive {
     #[derive(PartialEq)]
     struct Silenced;
-    let silence = |program: &mut Program| {
-        if program.has_effects() {
-            *program = derived(program, Silenced, || extract(program, program.inputs(), program.outputs(), |_| false));
-        }
-    };
-    let mut primitive = primitive.clone();
-    match &mut primitive {
-        Primitive::Call { body, .. } | Primitive::Scan { body, .. } => silence(body),
-        Primitive::Cond(branches) => branches.iter_mut().for_each(silence),
-        Primitive::While { condition, body } => [condition, body].into_iter().for_each(silence),
-        _ => {}
-    }
-    primitive
+    primitive.map_programs(|program| match program.has_effects() {
+        true => derived(program, Silenced, || extract(program, program.inputs(), program.outputs(), |_| false)),
+        false => program.clone(),
+    })
 }

@@ -2,14 +2,14 @@
 
 use super::api::{first_leaves, with_first};
 use super::boundary::materialize;
-use super::emit::{Tangent, convert, instantiate, move_axis, narrow, reshape, scalar};
 use super::jvp::{Mode, push_forward};
 use super::linear::Linear;
-use super::mask::{present, unpick};
 use crate::function::{FlatFn, Func, Function, HasFirst, Signature, flat_fn};
 use crate::ir::{DType, Primitive, Type};
 use crate::tracing::{Array, at, bind, source, types_of};
 use crate::transforms::batching::vmap_flat;
+use crate::transforms::emit::{Tangent, convert, instantiate, move_axis, narrow, reshape, scalar};
+use crate::transforms::mask::{present, unpick};
 use crate::tree::Flat;
 
 /// The Jacobian of `f` in its first argument, by forward mode, which suits few inputs.

@@ -2,14 +2,14 @@
 
 use super::boundary::perturbing;
 use super::dataflow::pruned;
-use super::emit::{Tangent, zeros};
 use super::jvp::{Mode, push_forward};
-use super::mask::{pick, present, unpick};
 use super::partial::separating;
 use super::transpose::backward;
 use crate::error::fail;
 use crate::ir::{Program, Type};
 use crate::tracing::{Array, evaluate, owner_of, stage_dependent, types_of};
+use crate::transforms::emit::{Tangent, zeros};
+use crate::transforms::mask::{pick, present, unpick};
 
 /// A linear function of the float and complex ones among some arrays.
 pub(super) struct Linear {

@@ -17,12 +17,10 @@ mod boundary;
 mod check;
 mod custom;
 mod dataflow;
-mod emit;
 mod jacobian;
 mod jvp;
 mod linear;
 mod loops;
-mod mask;
 mod partial;
 mod transpose;
 

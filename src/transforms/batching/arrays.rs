@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::lanes::{Lanes, broadcast, prepend, reshape, shifted};
+use super::lanes::{Lanes, prepend, shifted};
 use crate::ir::{DType, Padding, Primitive, Scalar, Shape, Span};
 use crate::tracing::{Array, bind, bind_many};
+use crate::transforms::emit::{place, reshape};
 
 /// Gives each operand that needs it the rank of the result. The primitive itself broadcasts axes of size 1.
 pub(super) fn elementwise(primitive: Primitive, operands: &[Lanes]) -> Array {
@@ -25,7 +26,7 @@ pub(super) fn around_lanes(lanes: usize, primitive: Primitive) -> Primitive {
         Reshape(shape) => Reshape(prepend(lanes, &shape)),
         Transpose(permutation) => Transpose(prepend(0, &shifted(&permutation))),
         Broadcast { shape, axes } => Broadcast { shape: prepend(lanes, &shape), axes: prepend(0, &shifted(&axes)) },
-        Slice(spans) => Slice([Span { start: 0, size: lanes, step: 1 }].into_iter().chain(spans).collect()),
+        Slice(spans) => Slice([Span::whole(lanes)].into_iter().chain(spans).collect()),
         Flip(axes) => Flip(shifted(&axes)),
         Window { axis, size, stride, dilation } => Window { axis: axis + 1, size, stride, dilation },
         _ => unreachable!("{} is no movement of one array", primitive.name()),
@@ -39,7 +40,7 @@ pub(super) fn pad(size: usize, paddings: SmallVec<[Padding; 2]>, x: &Lanes, fill
     }
     // A fill has rank 0, so each lane's own is selected wherever a padded mask shows padding.
     let truth = |value| Array::constant(DType::Bool, false, Scalar::Bool(value));
-    let inside = bind(Primitive::Pad(paddings.clone()), &[&broadcast(&truth(true), x.shape(), []), &truth(false)]);
+    let inside = bind(Primitive::Pad(paddings.clone()), &[&place(&truth(true), x.shape(), []), &truth(false)]);
     let zero = Array::constant(x.value.dtype(), true, Scalar::Int(0));
     let padded = pad(size, paddings, &Lanes::batched(x.spread(size)), &Lanes::shared(zero));
     elementwise(Primitive::Select, &[Lanes::shared(inside), Lanes::batched(padded), fill.clone()])
@@ -55,7 +56,7 @@ pub(super) fn check(size: usize, primitive: Primitive, failed: &Lanes, details: 
     let failed = failed.spread(size);
     let align = |detail: &Lanes| match (detail.batched, detail.shape().is_empty()) {
         (false, true) => detail.value.clone(),
-        (true, true) => broadcast(&detail.value, failed.shape(), [0]),
+        (true, true) => place(&detail.value, failed.shape(), [0]),
         (_, false) => detail.spread(size),
     };
     let details: Vec<Array> = details.iter().map(align).collect();

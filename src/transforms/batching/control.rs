@@ -6,10 +6,12 @@
 
 use super::custom::VmapRule;
 use super::interpreter::in_lanes;
-use super::lanes::{Lanes, broadcast, first_row, flags, merge_axes, move_axis, prepend, split_axis};
+use super::lanes::{Lanes, first_row, flags, merge_axes, prepend, split_axis};
 use crate::ir::{CallKind, Equation, Primitive, Program, Type};
 use crate::tracing::{Array, any_equation, bind_all, bind_many, derived, evaluate, input_types, stage_closed};
 use crate::transforms::autodiff::batch_rule;
+use crate::transforms::emit::{move_axis, place};
+use crate::transforms::mask::include;
 
 /// The most elements that a lane's value may have to count as one that lives in registers.
 const TINY: usize = 16;
@@ -45,12 +47,6 @@ pub(super) fn batch(program: &Program, size: usize, inputs: &[bool], forced: &[b
         });
         Batched { program, outputs }
     })
-}
-
-/// Sets the flags that are set in `others`, and tells whether that changed any.
-fn include(flags: &mut [bool], others: &[bool]) -> bool {
-    let changes = flags.iter_mut().zip(others).map(|(flag, &other)| other && !std::mem::replace(flag, true));
-    changes.filter(|&changed| changed).count() > 0
 }
 
 /// Batches a loop's body, whose `carries` inputs from `first` on are its first outputs. A carry that becomes batched
@@ -165,7 +161,7 @@ fn map_of_map(size: usize, primitive: &Primitive, operands: &[Lanes]) -> Vec<Lan
         (true, false) => operand.clone(),
         (true, true) => {
             let shape = prepend(size, &prepend(length, operand.shape()));
-            Lanes::batched(merge_axes(&broadcast(&operand.value, &shape, (0..shape.len()).filter(|&a| a != 1)), 0))
+            Lanes::batched(merge_axes(&place(&operand.value, &shape, (0..shape.len()).filter(|&a| a != 1)), 0))
         }
         (false, _) => Lanes::batched(merge_axes(&operand.spread(size), 0)),
     };

@@ -7,7 +7,7 @@ use crate::Tree;
 use crate::error::fail;
 use crate::function::FlatFn;
 use crate::ir::{CallKind, Opaque, Primitive, Program};
-use crate::tracing::{Array, at_caller, bind_all, output_types, stage, types_of};
+use crate::tracing::{Array, at_caller, bind_all, output_types, stage_with, types_of};
 use crate::transforms::leaf_name;
 use crate::tree::{Structure, flatten};
 
@@ -30,13 +30,8 @@ pub fn custom_vmap<X: Tree, R: Tree>(
 ) -> R {
     at_caller(|| {
         let (mut operands, argument) = flatten(x);
-        let mut output = None;
-        let (body, captured) = stage("custom_vmap", &types_of(&operands), |leaves| {
-            let (results, structure) = flatten(&f(&argument.rebuild(leaves.to_vec())));
-            output = Some(structure);
-            results
-        });
-        let output = output.expect("staging calls the function");
+        let call = |leaves: &[Array]| flatten(&f(&argument.rebuild(leaves.to_vec())));
+        let (body, captured, output) = stage_with("custom_vmap", &types_of(&operands), call);
         let function = Box::new(move |structure: &Structure, leaves: &[Array]| {
             flatten(&rule(&structure.rebuild(leaves.to_vec())))
         });

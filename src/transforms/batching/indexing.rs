@@ -1,8 +1,9 @@
 //! Batching rules for primitives that take indices. Each costs the size of what is read or written.
 
-use super::lanes::{Lanes, broadcast, move_axis, positions, prepend, shifted, transpose};
+use super::lanes::{Lanes, positions, prepend, shifted};
 use crate::ir::{Axes, Binary, DType, Monoid, Primitive, Scalar};
 use crate::tracing::{Array, bind};
+use crate::transforms::emit::{move_axis, permute, place};
 
 pub(super) fn gather(size: usize, axes: &[usize], x: &Lanes, indices: &[Lanes]) -> Array {
     let selection = Selection::new(size, axes, x.batched, indices);
@@ -61,7 +62,7 @@ pub(super) fn dynamic_slice(size: usize, sizes: &[usize], x: &Lanes, starts: &[L
     }
     let mut inverse = block.order.clone();
     block.order.iter().enumerate().for_each(|(position, &axis)| inverse[axis] = position);
-    transpose(&gather(size, &block.axes, x, &block.indices), inverse)
+    permute(&gather(size, &block.axes, x, &block.indices), &inverse)
 }
 
 pub(super) fn dynamic_update_slice(size: usize, x: &Lanes, update: &Lanes, starts: &[Lanes]) -> Array {
@@ -72,7 +73,7 @@ pub(super) fn dynamic_update_slice(size: usize, x: &Lanes, update: &Lanes, start
     if block.axes.is_empty() {
         return update.spread(size);
     }
-    let update = Lanes::batched(transpose(&update.spread(size), block.order));
+    let update = Lanes::batched(permute(&update.spread(size), &block.order));
     scatter(size, &block.axes, None, x, &update, &block.indices)
 }
 
@@ -97,7 +98,7 @@ impl Block {
         let (axes, whole): (Axes, Axes) = (0..shape.len()).partition(|&axis| sizes[axis] < shape[axis]);
         let grid = prepend(size, &axes.iter().map(|&axis| sizes[axis]).collect::<Vec<_>>());
         let index = |(position, &axis): (usize, &usize)| {
-            let start = broadcast(&clamp(&starts[axis].spread(size), shape[axis] - sizes[axis]), &grid, [0]);
+            let start = place(&clamp(&starts[axis].spread(size), shape[axis] - sizes[axis]), &grid, [0]);
             if sizes[axis] == 1 {
                 return Lanes::batched(start);
             }

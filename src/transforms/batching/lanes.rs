@@ -1,7 +1,8 @@
 //! The vocabulary of batching rules: values that may be batched, and moves of their axes.
 
-use crate::ir::{Axes, DType, Primitive, Shape, Span, Type};
+use crate::ir::{Axes, DType, Primitive, Shape, Type};
 use crate::tracing::{Array, bind};
+use crate::transforms::emit::{narrow, place, reshape};
 
 /// A value as all lanes see it.
 #[derive(Clone)]
@@ -39,7 +40,7 @@ impl Lanes {
         if self.batched {
             return self.value.clone();
         }
-        broadcast(&self.value, &prepend(size, self.shape()), 1..=self.value.ndim())
+        place(&self.value, &prepend(size, self.shape()), 1..=self.value.ndim())
     }
 
     /// The value with a row for each lane if `batched`, and as it is otherwise.
@@ -61,27 +62,6 @@ pub(super) fn shifted(axes: &[usize]) -> Axes {
     axes.iter().map(|axis| axis + 1).collect()
 }
 
-pub(super) fn broadcast(x: &Array, shape: &[usize], axes: impl IntoIterator<Item = usize>) -> Array {
-    if x.shape() == shape {
-        return x.clone();
-    }
-    bind(Primitive::Broadcast { shape: shape.into(), axes: axes.into_iter().collect() }, &[x])
-}
-
-pub(super) fn reshape(x: &Array, shape: &[usize]) -> Array {
-    if x.shape() == shape { x.clone() } else { bind(Primitive::Reshape(shape.into()), &[x]) }
-}
-
-pub(super) fn transpose(x: &Array, permutation: Axes) -> Array {
-    if permutation.is_sorted() { x.clone() } else { bind(Primitive::Transpose(permutation), &[x]) }
-}
-
-pub(super) fn move_axis(x: &Array, from: usize, to: usize) -> Array {
-    let mut permutation: Axes = (0..x.ndim()).filter(|&axis| axis != from).collect();
-    permutation.insert(to, from);
-    transpose(x, permutation)
-}
-
 /// Joins `axis` with the next.
 pub(super) fn merge_axes(x: &Array, axis: usize) -> Array {
     let mut shape = Shape::from_slice(x.shape());
@@ -95,20 +75,11 @@ pub(super) fn split_axis(x: &Array, axis: usize, sizes: [usize; 2]) -> Array {
     reshape(x, &[&x.shape()[..axis], &sizes, &x.shape()[axis + 1..]].concat())
 }
 
-/// The `size` rows from `start` on.
-pub(super) fn rows(x: &Array, start: usize, size: usize) -> Array {
-    if size == x.shape()[0] {
-        return x.clone();
-    }
-    let others = x.shape()[1..].iter().map(|&size| Span { start: 0, size, step: 1 });
-    bind(Primitive::Slice([Span { start, size, step: 1 }].into_iter().chain(others).collect()), &[x])
-}
-
 pub(super) fn first_row(x: &Array) -> Array {
-    reshape(&rows(x, 0, 1), &x.shape()[1..])
+    reshape(&narrow(x, 0, 0, 1), &x.shape()[1..])
 }
 
 /// Each element's position on one axis of `shape`.
 pub(super) fn positions(shape: &[usize], axis: usize) -> Array {
-    broadcast(&bind(Primitive::Iota { dtype: DType::I64, size: shape[axis] }, &[]), shape, [axis])
+    place(&bind(Primitive::Iota { dtype: DType::I64, size: shape[axis] }, &[]), shape, [axis])
 }

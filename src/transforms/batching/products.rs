@@ -1,8 +1,9 @@
 //! Batching rules for matrix products and convolutions. An operand that the lanes share is never copied for each.
 
-use super::lanes::{Lanes, merge_axes, move_axis, prepend, shifted, split_axis, transpose};
+use super::lanes::{Lanes, merge_axes, prepend, shifted, split_axis};
 use crate::ir::{Contraction, Primitive};
 use crate::tracing::{Array, bind};
+use crate::transforms::emit::{move_axis, permute};
 
 pub(super) fn dot(Contraction { contract, batch }: Contraction, x: &Lanes, y: &Lanes) -> Array {
     let ([x_contract, y_contract], [x_batch, y_batch]) = (contract, batch);
@@ -23,10 +24,8 @@ pub(super) fn dot(Contraction { contract, batch }: Contraction, x: &Lanes, y: &L
             let x_free = x.shape().len() - kept - x_contract.len();
             let swapped = product([shifted(&y_contract), x_contract], [shifted(&y_batch), x_batch], [y, x]);
             let (rank, x_first) = (swapped.ndim(), swapped.ndim() - x_free);
-            transpose(
-                &swapped,
-                [kept].into_iter().chain(0..kept).chain(x_first..rank).chain(kept + 1..x_first).collect(),
-            )
+            let order = [kept].into_iter().chain(0..kept).chain(x_first..rank).chain(kept + 1..x_first);
+            permute(&swapped, &order.collect::<Vec<_>>())
         }
     }
 }

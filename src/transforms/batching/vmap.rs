@@ -4,12 +4,13 @@ use std::cell::LazyCell;
 
 use super::control::{Batched, batch, map_rows};
 use super::interpreter::in_lanes;
-use super::lanes::{Lanes, first_row, flags, merge_axes, move_axis, rows, split_axis};
+use super::lanes::{Lanes, first_row, flags, merge_axes, split_axis};
 use super::mapping::{IntoMapping, Plan};
 use crate::error::fail;
 use crate::function::{FlatFn, flat_fn};
 use crate::ir::{Primitive, Type};
 use crate::tracing::{Array, at, bind, evaluate, source, stage_body};
+use crate::transforms::emit::{move_axis, narrow};
 use crate::transforms::{argument_name, leaf_name};
 use crate::tree::{Flat, Structure};
 use crate::{Func, Function, Signature};
@@ -127,13 +128,13 @@ fn in_chunks(size: usize, chunk: usize, mut inputs: Vec<Lanes>, f: impl FnOnce(&
     };
     let (count, rest) = (size / chunk, size % chunk);
     let Batched { program: body, outputs } = batch(&program, chunk, &flags(&inputs), &[]);
-    let chunks = part(&|x| split_axis(&rows(x, 0, size - rest), 0, [count, chunk]));
+    let chunks = part(&|x| split_axis(&narrow(x, 0, 0, size - rest), 0, [count, chunk]));
     let mut results = Lanes::zip(map_rows(count, &chunks, |row| evaluate(&body, row)), &outputs);
     for Lanes { value, batched } in &mut results {
         *value = if *batched { merge_axes(value, 0) } else { first_row(value) };
     }
     if rest > 0 {
-        let last = in_lanes(rest, &part(&|x| rows(x, size - rest, rest)), |lane| evaluate(&program, lane));
+        let last = in_lanes(rest, &part(&|x| narrow(x, 0, size - rest, rest)), |lane| evaluate(&program, lane));
         for (result, last) in results.iter_mut().zip(last).filter(|(result, _)| result.batched) {
             result.value = bind(Primitive::Concatenate { axis: 0 }, &[&result.value, &last.spread(rest)]);
         }

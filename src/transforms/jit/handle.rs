@@ -4,17 +4,18 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-use super::Report;
-use super::program::expect_valid;
+use super::{Program, Report};
 use crate::Element;
 use crate::compiler::Workspace;
 use crate::error::{OrRaise, fail};
-use crate::ir::{DType, Program, Type};
+use crate::ir::{DType, Type};
 use crate::tracing::{Compiled, input_types};
 
 /// A compiled program that reads and writes plain slices, on the caller's thread and with no allocation.
 ///
-/// It costs a few nanoseconds more than a Rust function, so a gradient can go straight into another crate's solver.
+/// It costs a few nanoseconds more than a Rust function, so a gradient can go straight into another crate's solver. Only
+/// sorts, FFTs, large factorisations, callbacks and prints allocate, and only a program with tens of thousands of
+/// values alive at once is moved to a thread with a larger stack.
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -49,7 +50,7 @@ impl CompiledFn {
     /// Compiles a program, such as one from [`trace`](crate::trace), and sets its scratch memory aside.
     #[track_caller]
     pub fn new(program: &Program) -> CompiledFn {
-        expect_valid("CompiledFn::new", program);
+        let program = program.verified("CompiledFn::new");
         let (compiled, input_types) = (Compiled::new(program, &[]), input_types(program));
         let layouts = |types: &[Type]| types.iter().map(|ty| (ty.dtype, ty.bytes())).collect();
         let (inputs, outputs) = (layouts(&input_types), layouts(&compiled.outputs));

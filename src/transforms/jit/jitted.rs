@@ -8,7 +8,7 @@ use crate::error::OrRaise;
 use crate::function::FlatFn;
 use crate::ir::{CallKind, Primitive, Program, Source, Type};
 use crate::tracing::{
-    Array, Arrays, Cache, Compiled, Target, aliases, at, bind_many, is_staging, source, stage, types_of,
+    Array, Arrays, Cache, Compiled, Target, aliases, at, bind_many, is_staging, source, stage_with, types_of,
 };
 use crate::transforms::argument_name;
 use crate::tree::{Flat, Structure};
@@ -160,11 +160,5 @@ pub(super) fn stage_function(
     arguments: &Structure,
     types: &[Type],
 ) -> (Program, Vec<Array>, Structure) {
-    let mut output = None;
-    let (program, captured) = stage(name, types, |leaves| {
-        let (results, structure) = f(arguments, leaves);
-        output = Some(structure);
-        results
-    });
-    (program, captured, output.expect("staging calls the function"))
+    stage_with(name, types, |leaves| f(arguments, leaves))
 }

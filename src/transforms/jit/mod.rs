@@ -3,11 +3,10 @@
 mod handle;
 mod jitted;
 mod program;
-mod show;
 mod stats;
 
 pub use handle::{CompiledFn, InputSlice, OutputSlice};
-pub use program::{call_program, trace};
+pub use program::{ArrayType, Program, trace};
 pub use stats::JitStats;
 
 pub use crate::compiler::Report;

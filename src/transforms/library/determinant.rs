@@ -29,9 +29,9 @@ pub(super) fn det(a: &Array, da: &Array) -> Duals {
 /// short by four or more, and the first three derivatives of `det a` are 0.
 fn cofactors(a: &Array, lead: usize) -> Array {
     let (first, rest) = (0..lead, lead..lead + CORE);
-    let [top, bottom] = [&first, &rest].map(|rows| a.slice_axis(-2, rows.clone()));
-    let [k, r] = [&first, &rest].map(|columns| top.slice_axis(-1, columns.clone()));
-    let [c, d] = [&first, &rest].map(|columns| bottom.slice_axis(-1, columns.clone()));
+    let [top, bottom] = [&first, &rest].map(|rows| a.slice_axis(rows.clone(), -2));
+    let [k, r] = [&first, &rest].map(|columns| top.slice_axis(columns.clone(), -1));
+    let [c, d] = [&first, &rest].map(|columns| bottom.slice_axis(columns.clone(), -1));
 
     let per_matrix = |x: Array| x.expand_dims([-2, -1]);
     let [sign, _] = bind_linalg(Linalg::LogDet, &[&k.stop_gradient()]);

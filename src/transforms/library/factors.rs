@@ -26,10 +26,10 @@ pub(super) fn lu(a: &Array, da: &Array) -> Duals {
     let [m, n] = a.matrix_size();
     let k = m.min(n);
     // An identity makes each factor square.
-    let l = lu.slice_axis(-1, 0..k).tril(-1);
+    let l = lu.slice_axis(0..k, -1).tril(-1);
     let l = concatenate([l, zeros_with(a, [m, m - k])], -1) + eye(m, a.dtype());
-    let filler = eye(n, a.dtype()).slice_axis(0, k..n) + zeros_with(a, [n - k, n]);
-    let u = concatenate([lu.slice_axis(-2, 0..k).triu(0), filler], -2);
+    let filler = eye(n, a.dtype()).slice_axis(k..n, 0) + zeros_with(a, [n - k, n]);
+    let u = concatenate([lu.slice_axis(0..k, -2).triu(0), filler], -2);
 
     let pivoted = reordered(da, a.ndim() - 2, &rows.expand_dims(-1));
     let relative = divide_right(&divide_left(&l, &pivoted, true), &u);
@@ -41,9 +41,9 @@ pub(super) fn qr(a: &Array, da: &Array, full: bool) -> Duals {
     let [whole_q, whole_r] = bind_linalg(Linalg::Qr { full }, &[a]);
     let [m, n] = a.matrix_size();
     let k = m.min(n);
-    let (q, r) = (whole_q.slice_axis(-1, 0..k), whole_r.slice_axis(-2, 0..k));
+    let (q, r) = (whole_q.slice_axis(0..k, -1), whole_r.slice_axis(0..k, -2));
 
-    let scaled = divide_right(&da.slice_axis(-1, 0..k), &r.slice_axis(-1, 0..k));
+    let scaled = divide_right(&da.slice_axis(0..k, -1), &r.slice_axis(0..k, -1));
     let relative = q.adjoint().matmul(&scaled);
     // This is `qᴴ dq`. Its diagonal keeps that of `r` real.
     let lower = relative.tril(-1) + relative.tril(0);
@@ -76,7 +76,7 @@ pub(super) fn svd(a: &Array, da: &Array, full: bool) -> Duals {
     let [s, whole_u, whole_vh] = bind_linalg(Linalg::Svd { vectors: true, full }, &[a]);
     let [m, n] = a.matrix_size();
     let whole_v = whole_vh.adjoint();
-    let [u, v] = [&whole_u, &whole_v].map(|basis| basis.slice_axis(-1, 0..m.min(n)));
+    let [u, v] = [&whole_u, &whole_v].map(|basis| basis.slice_axis(0..m.min(n), -1));
 
     let moved = da.matmul(&v);
     let relative = u.adjoint().matmul(&moved);
@@ -135,6 +135,6 @@ fn completed(basis: &Array, tangent: Array) -> Array {
     if k == width {
         return tangent;
     }
-    let others = basis.slice_axis(-1, 0..k).matmul(&tangent.adjoint().matmul(&basis.slice_axis(-1, k..width)));
+    let others = basis.slice_axis(0..k, -1).matmul(&tangent.adjoint().matmul(&basis.slice_axis(k..width, -1)));
     concatenate([tangent, -others], -1)
 }

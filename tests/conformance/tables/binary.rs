@@ -1,7 +1,7 @@
 //! The family `binary`.
 
-use tracelift::ir::Scalar;
 use tracelift::prelude::*;
+use tracelift_ir::Scalar;
 
 use crate::case::Call;
 

@@ -18,8 +18,8 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
             arange_step(c.int("start"), c.int("stop"), c.int("step"), c.dtype("dtype"))
         }
         "arange" => arange_step(c.float("start"), c.float("stop"), c.float("step"), c.dtype("dtype")),
-        "linspace" if c.flag("endpoint") => linspace(&c[0], &c[1], c.size("num")),
-        "linspace" => linspace_open(&c[0], &c[1], c.size("num")),
+        "linspace" if c.flag("endpoint") => linspace(&c[0], &c[1], c.size("num"), (&c[0] / &c[1]).dtype()),
+        "linspace" => linspace_open(&c[0], &c[1], c.size("num"), (&c[0] / &c[1]).dtype()),
         "meshgrid" => {
             let grids = meshgrid(c.rest(0));
             let cartesian = c.text("indexing") == "xy" && grids.len() > 1;

@@ -32,7 +32,7 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
         "svd" => {
             let (u, s, vh) = if c.flag("full_matrices") { svd_full(&c[0]) } else { svd(&c[0]) };
             let k = s.shape()[s.ndim() - 1];
-            vec![u.abs(), s, vh.abs(), u.slice_axis(-1, 0..k).matmul(&vh.slice_axis(-2, 0..k))]
+            vec![u.abs(), s, vh.abs(), u.slice_axis(0..k, -1).matmul(&vh.slice_axis(0..k, -2))]
         }
         "svdvals" => vec![svdvals(&c[0])],
         "norm" => vec![any_norm(c)],

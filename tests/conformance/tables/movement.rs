@@ -8,7 +8,7 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
     Some(vec![match c.op() {
         "reshape" => c[0].reshape(c.ints("shape")),
         "flatten" => c[0].flatten(c.int("start"), c.int("end")),
-        "unflatten" => c[0].unflatten(c.int("axis"), c.ints("shape")),
+        "unflatten" => c[0].unflatten(c.ints("shape"), c.int("axis")),
         "ravel" => c[0].ravel(),
         "copy" | "contiguous" => c[0].clone(),
         "transpose" => c.optional("axes", Call::ints).map_or_else(|| c[0].t(), |axes| c[0].transpose(axes)),

@@ -39,8 +39,8 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
         "min" => with_axes!(c, |axes| c[0].min(axes)),
         "argmax" => with_axes!(c, |axes| c[0].argmax(axes)),
         "argmin" => with_axes!(c, |axes| c[0].argmin(axes)),
-        "var" => with_axes!(c, |axes| c[0].var_ddof(axes, c.size("ddof"))),
-        "std" => with_axes!(c, |axes| c[0].std_ddof(axes, c.size("ddof"))),
+        "var" => with_axes!(c, |axes| c[0].var_ddof(c.size("ddof"), axes)),
+        "std" => with_axes!(c, |axes| c[0].std_ddof(c.size("ddof"), axes)),
         "logsumexp" => {
             let x = c.get(1).map_or(c[0].clone(), |mask| mask.select(&c[0], f64::NEG_INFINITY));
             with_axes!(c, |axes| x.logsumexp(axes))

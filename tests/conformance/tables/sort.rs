@@ -15,7 +15,7 @@ pub fn call(c: &Call) -> Option<Vec<Array>> {
             let (x, axis) = along();
             if c.flag("descending") { x.argsort_descending(axis) } else { x.argsort(axis) }
         }
-        "top_k" => return Some(<[Array; 2]>::from(c[0].top_k(c.size("k"))).into()),
+        "top_k" => return Some(<[Array; 2]>::from(c[0].top_k(c.size("k"), -1)).into()),
         "partition" => with_sorted_parts(c, c[0].partition(c.int("kth"), c.int("axis"))),
         "argpartition" => with_sorted_parts(c, c[0].argpartition(c.int("kth"), c.int("axis"))),
         "searchsorted" if c.text("side") == "right" => c[0].searchsorted_right(&c[1]),

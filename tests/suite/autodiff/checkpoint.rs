@@ -1,7 +1,7 @@
 //! Trading time for memory.
 
-use tracelift::ir::Primitive;
 use tracelift::prelude::*;
+use tracelift_ir::Primitive;
 
 use super::largest_value;
 use crate::support::{Log, check, check_close, count, noise};
@@ -24,8 +24,8 @@ fn it_changes_no_value_or_derivative() {
 #[test]
 fn only_the_arguments_cross_to_the_backward_pass() {
     let program = trace(grad(|x: &Array| checkpoint(wide)(x).sum(..)))(&zeros([10], F32));
-    let results = program.equations().iter().flat_map(|equation| &equation.results);
-    assert!(results.into_iter().all(|&var| program[var].size() <= 10), "{program}");
+    let results = program.ir().equations().iter().flat_map(|equation| &equation.results);
+    assert!(results.into_iter().all(|&var| program.ir()[var].size() <= 10), "{program}");
     assert_eq!(count(&program, "cos"), 1);
 }
 
@@ -45,7 +45,7 @@ fn a_scan_inside_keeps_its_steps_only_during_its_own_backward_pass() {
     let x = noise(&[4], 1);
     let program = trace(grad(f))(&x);
     assert_eq!(largest_value(&program), 30 * 4);
-    assert!(program.equations().iter().any(|equation| matches!(equation.primitive, Primitive::Scan { .. })));
+    assert!(program.ir().equations().iter().any(|equation| matches!(equation.primitive, Primitive::Scan { .. })));
     check_close(grad(f), x.clone(), grad(|x: &Array| fori_loop(0, 600, |_, x| x.sin(), x).sum(..))(&x));
 }
 

@@ -1,7 +1,7 @@
 //! Derivatives of branches and scans: their values, what they save, and the lanes that sit them out.
 
-use tracelift::ir::{Primitive, Program};
 use tracelift::prelude::*;
+use tracelift_ir::Primitive;
 
 use super::largest_value;
 use crate::support::{Log, all_equations, assert_close, check, check_close, count, noise};
@@ -57,7 +57,7 @@ fn each_branch_may_use_other_values() {
 
 /// The number of elements that the first scan of a program stacks for each step.
 fn saved_per_step(program: &Program) -> usize {
-    let stacked = |(_, equation): (_, &tracelift::ir::Equation)| match &equation.primitive {
+    let stacked = |(_, equation): (_, &tracelift_ir::Equation)| match &equation.primitive {
         Primitive::Scan { body, carries, .. } => Some(body.outputs()[*carries..].iter().map(|&y| body[y].size()).sum()),
         _ => None,
     };
@@ -86,8 +86,8 @@ fn a_buffer_that_is_written_an_element_at_a_time_is_not_saved() {
 fn reading_one_row_of_a_table_costs_one_row_of_its_gradient() {
     let f = |table: &Array, ids: &Array| scan(|sum, i| (sum + table.at(s![i]).sin().sum(..), ()), &array(0.0), ids).0;
     let program = trace(grad(f))(&zeros([1000, 4], F64), &zeros([7], I32));
-    let is_whole = |(body, e): &(&Program, &tracelift::ir::Equation)| {
-        *body != &program && e.results.iter().any(|&var| body[var].size() == 4000)
+    let is_whole = |(body, e): &(&tracelift_ir::Program, &tracelift_ir::Equation)| {
+        *body != program.ir() && e.results.iter().any(|&var| body[var].size() == 4000)
     };
     let names: Vec<_> =
         all_equations(&program).iter().filter(|e| is_whole(e)).map(|(_, e)| e.primitive.name()).collect();

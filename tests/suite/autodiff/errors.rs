@@ -2,7 +2,6 @@
 
 use std::sync::Mutex;
 
-use tracelift::ir::Program;
 use tracelift::prelude::*;
 
 use crate::support::{messages, ramp, snapshot};
@@ -48,7 +47,7 @@ fn rules() {
         scale_line => slope(&|c| scale(&x, c)),
         scale_line => slope(&|c| scale(c, c)),
         scale_line => slope(&jit(|c: &Array| scale(c, c))),
-        line!() => slope(&|x| call_program(&parsed, &[x]).remove(0)),
+        line!() => slope(&|x| parsed.call(&[x]).remove(0)),
         on_host_line => slope(&on_host),
         line!() => slope(&|x| fori_loop(0, array(2), |_, x| x * on_host(&x.stop_gradient()), x)),
     };

@@ -5,7 +5,7 @@ use super::{compiled, normal};
 use crate::support::{assert_same, snapshot};
 
 fn kernels(f: impl Fn(&Array) -> Array + Send + Sync, shape: &[usize]) -> String {
-    Stage::Kernels.show(&trace(f)(&zeros(shape, F32))).unwrap()
+    trace(f)(&zeros(shape, F32)).show(Stage::Kernels).unwrap()
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn kernels_are_timed_only_on_request() {
 #[test]
 fn the_readme_shows_what_its_example_prints() {
     let program = trace(grad(|x: &Array| x.tanh().sum(..)))(&zeros([1000], F32));
-    let printed = format!("{program}\n{}", Stage::Kernels.show(&program).unwrap());
+    let printed = format!("{program}\n{}", program.show(Stage::Kernels).unwrap());
     assert!(include_str!("../../../README.md").replace('\r', "").contains(&printed), "{printed}");
 }
 

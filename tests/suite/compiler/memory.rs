@@ -75,6 +75,6 @@ fn a_check_can_show_a_complex_number() {
           return
         }"#;
     let z = array([Complex::new(0.0_f32, 0.0), Complex::new(3.0, 4.0)]);
-    let error = catch(|| call_program(&text.parse().unwrap(), &[&z])).unwrap_err().to_string();
+    let error = catch(|| text.parse::<Program>().unwrap().call(&[&z])).unwrap_err().to_string();
     assert!(error.contains("got -3") && error.contains("-4"), "{error}");
 }

@@ -57,6 +57,24 @@ fn a_checkpoint_of_version_1_opens() {
     assert!(Archive::open(path).unwrap().names().eq(names.split(',')));
 }
 
+/// The paths of the layers' fields and of an optimiser's state are part of the format.
+#[test]
+fn a_training_run_of_version_1_opens() {
+    use nn::*;
+    let (key, options) = (Key::new(0), ConvOptions::default());
+    let dense = (Linear::new(&key, 2, 3), Embedding::new(&key, 2, 3));
+    let convs = (Conv::new(&key, 1, 2, [3], options.clone()), ConvTranspose::new(&key, 1, 2, [3], options));
+    let model = (dense, convs, LayerNorm::new(2), RmsNorm::new(2), GroupNorm::new(1, 2), BatchNorm::new(2));
+    let states = [Optimizer::adam(0.1).init(&model), Optimizer::sgd(0.1).momentum(0.9).init(&model)];
+    let (blank, mut count) = ((model, states, quantize(&ones([2, 32], F32), 32, 4)), 0);
+    let run = blank.map_leaves(|leaf| {
+        count += 1;
+        (arange(leaf.size(), I32) + count).astype(leaf.dtype()).reshape(leaf.shape())
+    });
+    save_safetensors(fixture("version_1_run.safetensors"), &run).unwrap(); // ONCE
+    assert_same(&load_safetensors(fixture("version_1_run.safetensors"), &blank).unwrap(), &run);
+}
+
 #[test]
 fn any_tree_comes_back_as_it_was() {
     fn check<T: Tree>(tree: T, folder: &Path) {

@@ -25,7 +25,7 @@ fn check_factors(a: &Array, tolerance: f64) {
     }
     for (u, s, vh) in [svd(a), svd_full(a)] {
         let k = s.size();
-        assert_close(&(u.slice_axis(1, 0..k) * &s).matmul(&vh.slice_axis(0, 0..k)), a, tolerance);
+        assert_close(&(u.slice_axis(0..k, 1) * &s).matmul(&vh.slice_axis(0..k, 0)), a, tolerance);
         assert_close(&s.sort_descending(0), &svdvals(a), tolerance);
         assert_orthonormal(&u, tolerance);
         assert_orthonormal(&adjoint(&vh), tolerance);
@@ -66,7 +66,7 @@ fn singular_values_descend_when_most_are_zero() {
     let graded = random(&[140, 140], F32, 0) * (-arange(140, F32)).exp2();
     let (u, s, vh) = svd(&graded);
     assert!(s.to_vec::<f32>().is_sorted_by(|x, y| x >= y));
-    assert_close(&(u.slice_axis(0, 0..2) * s).matmul(&vh), &graded.slice_axis(0, 0..2), 1e-5);
+    assert_close(&(u.slice_axis(0..2, 0) * s).matmul(&vh), &graded.slice_axis(0..2, 0), 1e-5);
 }
 
 #[test]
@@ -163,4 +163,12 @@ fn misuse_names_its_cause() {
     assert_refused(|| svd(&ones(3, F32)), "rank 2 or more");
     assert_refused(|| solve(&ones([5, 3, 3], F32), &ones([5, 3], F32)), "expand_dims(-1)");
     assert_refused(|| vector_norm(&ones(0, F32), -1.0, 0), "no norm of order -1");
+}
+
+#[test]
+fn least_squares_keeps_a_small_column_of_a_tall_matrix() {
+    let t = linspace(-1.0, 1.0, 20_000, F32);
+    let design = stack([t.ones_like(), 0.02 * &t], 1);
+    let line = linalg::lstsq(&design, &(1 + &t));
+    assert!(line.allclose(array([1.0, 50.0]), Tolerance::default().rtol(1e-3)).item::<bool>(), "{line}");
 }

@@ -16,7 +16,7 @@ fn every_length_matches_the_definition_on_rows_and_columns() {
     for length in (1..=10).chain([31, 48]) {
         for (real, complex, tolerance) in [(F64, C128, 1e-13), (F32, C64, 1e-5)] {
             let (x, z) = (random(&[length, 19], real, 1), random(&[length, 19], complex, 2));
-            let (spectrum, bins) = (dft(length).matmul(&z), dft(length).matmul(&x).slice_axis(0, 0..length / 2 + 1));
+            let (spectrum, bins) = (dft(length).matmul(&z), dft(length).matmul(&x).slice_axis(0..length / 2 + 1, 0));
             assert_close(&fft::fft(&z, 0), &spectrum, tolerance);
             assert_close(&fft::ifft(&spectrum.astype(complex).t(), 1), &z.t(), tolerance);
             assert_close(&fft::rfft(&x, 0), &bins, tolerance);

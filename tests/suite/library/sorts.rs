@@ -88,7 +88,7 @@ fn a_search_counts_the_smaller_elements_at_every_length() {
 fn misuse_names_its_cause() {
     let x = ones([2, 3], F32);
     assert_refused(|| x.sort(2), "axis 2 is out of range for f32[2,3]");
-    assert_refused(|| x.top_k(4), "cannot take 4 elements");
+    assert_refused(|| x.top_k(4, -1), "cannot take 4 elements");
     assert_refused(|| x.partition(-4, 1), "no position -4");
     assert_refused(|| x.searchsorted(1.0), "needs a sorted vector");
 }
@@ -100,14 +100,15 @@ fn the_top_of_a_long_row_is_that_of_its_sort() {
         [Array::from_slice(&awkward(1301), [1301]), (&plain * 3).round(), plain.full_like(f64::NEG_INFINITY), plain];
     let x = stack(rows, 0);
     for (dtype, k) in [(F64, 0), (F64, 1), (F32, 5), (I8, 4), (Bool, 2)] {
-        let (x, order) = (x.astype(dtype), x.astype(dtype).argsort_descending(1).slice_axis(1, 0..k));
-        let (values, positions) = x.top_k(k);
+        let (x, order) = (x.astype(dtype), x.astype(dtype).argsort_descending(1).slice_axis(0..k, 1));
+        let (values, positions) = x.top_k(k, -1);
+        assert_eq!(x.t().top_k(k, 0).1.t().to_vec::<i32>(), positions.to_vec::<i32>());
         assert_eq!(positions.to_vec::<i64>(), order.to_vec::<i64>(), "{dtype}");
         let bits = |x: Array| x.astype(F64).nan_to_num().bitcast(U64).to_vec::<u64>();
         assert_eq!(bits(values), bits(x.take_along_axis(&order, 1)));
     }
-    let slopes = grad(|x: &Array| x.top_k(3).0.sum(..))(&x.at(s![3]));
-    assert_eq!(slopes.flatnonzero(3, -1).to_vec::<i64>(), x.at(s![3]).top_k(3).1.sort(0).to_vec::<i64>());
+    let slopes = grad(|x: &Array| x.top_k(3, -1).0.sum(..))(&x.at(s![3]));
+    assert_eq!(slopes.flatnonzero(3, -1).to_vec::<i64>(), x.at(s![3]).top_k(3, -1).1.sort(0).to_vec::<i64>());
 }
 
 #[test]

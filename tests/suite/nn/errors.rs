@@ -4,27 +4,14 @@ use tracelift::nn::Interpolation::{Linear as Straight, Nearest};
 use tracelift::nn::*;
 use tracelift::prelude::*;
 
-/// Each call of `f32[1,4,3,3]` must fail, eagerly and under `jit`, with a message that begins so.
-macro_rules! refused {
-    (|$x:ident| $($call:expr => $message:literal,)*) => {$(
-        let f = |$x: &Array| {
-            let _ = (&$call, $x);
-        };
-        check(catch(|| f(&ones([1, 4, 3, 3], F32))), $message);
-        check(catch(|| jit(f)(&ones([1, 4, 3, 3], F32))), $message);
-    )*};
-}
+use crate::support::refused;
 
-#[track_caller]
-fn check(outcome: Result<(), Error>, expected: &str) {
-    let message = outcome.expect_err(expected).to_string();
-    assert!(message.starts_with(expected) && message.contains(concat!("\n  at ", file!())), "{message}");
-}
+const SHAPE: &[usize] = &[1, 4, 3, 3];
 
 #[test]
 fn spatial_ops() {
     let (w, options, pool) = (ones([2, 4, 2, 2], F32), ConvOptions::default, PoolOptions::default);
-    refused! { |x|
+    refused! { |x: SHAPE|
         conv(&x.squeeze(0), &w, None) => "conv: needs an input [batch, in, spatial...] and a weight",
         conv(&x.moveaxis(1, -1), &w, None) => "conv: f32[1,3,3,4] has 3 channels, but the weight f32[2,4,2,2]",
         conv(x, &w, &ones(4, F32)) => "conv: the bias is f32[4], but axis 1 of f32[1,2,2,2] has 2 channels",
@@ -52,7 +39,7 @@ fn spatial_ops() {
 #[test]
 fn norms_attention_and_losses() {
     let (options, labels) = (AttentionOptions::default, zeros([1, 4, 3], I32));
-    refused! { |x|
+    refused! { |x: SHAPE|
         layer_norm(x, -1, &ones([2, 1, 1, 3], F32), None, 1e-5) => "layer_norm: the scale f32[2,1,1,3] does not broadcast",
         rms_norm(x, -1, None, -1.0) => "rms_norm: eps is -1",
         x.astype(C64).gelu() => "gelu: needs real numbers",
@@ -64,6 +51,7 @@ fn norms_attention_and_losses() {
         cross_entropy(x, &labels.astype(F32)) => "cross_entropy: the labels must be integers",
         cross_entropy(x, &(&labels - 1)) => "cross_entropy: the label -1 is not one of the 3 classes",
         squared_error(&x.reshape([36, 1]), &x.ravel()) => "squared_error: the target f32[36] does not broadcast",
+        embedding(x, &array([0, -1])) => "embedding: -1, one of the ids, is out of range",
         embedding(x, &array([0, 1])) => "embedding: 1, one of the ids, is out of range",
         ctc_loss(&x.at(s![0]), &ones([3, 1], I32), &array([4, 5, 4]), &ones(3, I32), 0) => "ctc_loss: the input lengths must be from 0 to 4, but one is 5",
         ctc_loss(&x.at(s![0]), &ones([3, 1], I32), &ones(3, I32), &ones(3, I32), 1) => "ctc_loss: a target holds 1, but",
@@ -73,7 +61,7 @@ fn norms_attention_and_losses() {
 #[test]
 fn structured_products() {
     let small = quantize(&ones([2, 32], F32), 32, 4);
-    refused! { |x|
+    refused! { |x: SHAPE|
         quantize(x, 4, 32) => "quantize: a code has from 1 to 8 bits, but got 32",
         Quantized::new(&small.packed, &small.scales, &small.biases, 32, 8) => "Quantized::new: the codes u32[2,4], scales",
         quantized_matmul(x, &small) => "quantized_matmul: cannot multiply [1, 4, 3, 3] by [2, 32]",
@@ -89,7 +77,7 @@ fn structured_products() {
 #[test]
 fn layers_and_training() {
     let (key, adam) = (Key::new(0), Optimizer::adam(0.1));
-    refused! { |x|
+    refused! { |x: SHAPE|
         (Apply(Array::relu), vec![Linear::new(&key, 2, 3)]).forward(x) => "linear: needs an input [..., in] and a weight [in, out]",
         LayerNorm::new(1).forward(x) => "LayerNorm: the last axes of f32[1,4,3,3] must be those of the weight f32[1]",
         [BatchNorm::new(36)].train(&x.flatten(1, -1), &key) => "BatchNorm: training needs two values for each channel",

@@ -46,7 +46,7 @@ fn a_chain_applies_its_layers_in_order() {
     let ids = array([[0, 6, 2]]);
     let x = layer_norm(&model.0.weight.take(&ids, 0), -1, None, None, 1e-5);
     let x = group_norm(&conv(&x.pad([(0, 0), (0, 0), (1, 1)], 0), &model.2.weight, None), 2, None, None, 1e-5);
-    let x = x.matmul(&model.4[0].0.weight).tanh().matmul(&model.4[1].0.weight) * 2;
+    let x = x.matmul(&model.4[0].0.kernel).tanh().matmul(&model.4[1].0.kernel) * 2;
     let want = rms_norm(&x, -1, None, 1e-5);
     assert_close(&jit(Layer::forward)(&model, &ids), &want, 1e-6);
     assert_close(&model.clone().train(&ids, &a), &want, 1e-6);

@@ -174,7 +174,7 @@ fn every_width_of_code_rounds_to_within_a_step() {
     for bits in 1..=8 {
         let small = nn::quantize(&weight, 64, bits);
         assert_eq!(small.packed.shape(), [3, 4 * bits]);
-        let error = (small.dequantize() - &weight).abs().unflatten(1, [2, 64]).max(-1);
+        let error = (small.dequantize() - &weight).abs().unflatten([2, 64], 1).max(-1);
         assert!(error.less_equal(small.scales.abs()).all(..).item::<bool>(), "{bits} bits");
         assert_close(
             &nn::quantized_matmul(&noise(&[128]), &small.mt()),

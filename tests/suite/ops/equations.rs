@@ -5,7 +5,7 @@ use tracelift::prelude::*;
 #[track_caller]
 fn assert_emits(f: impl Fn(&Array, &Array) -> Array + Send + Sync, expected: &str) {
     let program = trace(f)(&ones([4, 3], F32), &zeros([4], I32));
-    let names: Vec<_> = program.equations().iter().map(|equation| equation.primitive.name()).collect();
+    let names: Vec<_> = program.ir().equations().iter().map(|equation| equation.primitive.name()).collect();
     assert_eq!(names.into_iter().filter(|&name| name != "constant").collect::<Vec<_>>().join(" "), expected);
 }
 
@@ -53,7 +53,7 @@ fn every_equation_carries_the_users_line() {
         )
     };
     let program = trace(f)(&ones([4, 3], F32), &zeros([4], I32));
-    for equation in program.equations().iter().filter(|equation| equation.primitive.name() != "constant") {
+    for equation in program.ir().equations().iter().filter(|equation| equation.primitive.name() != "constant") {
         assert_eq!(equation.source.map(|source| source.file()), Some(file!()), "{equation:?}");
     }
 }

@@ -2,24 +2,13 @@
 
 use tracelift::prelude::*;
 
-/// Each call must fail, eagerly and under `jit`, with a message that begins so and that names the call's line.
-macro_rules! refused {
-    (|$x:ident| $($call:expr => $message:literal,)*) => {$(
-        let f = |$x: &Array| $call;
-        check(catch(|| f(&ones([2, 3], F32))).map(drop), $message);
-        check(catch(|| jit(f)(&ones([2, 3], F32))).map(drop), $message);
-    )*};
-}
+use crate::support::refused;
 
-#[track_caller]
-fn check(outcome: Result<(), Error>, expected: &str) {
-    let message = outcome.expect_err(expected).to_string();
-    assert!(message.starts_with(expected) && message.contains(concat!("\n  at ", file!())), "{message}");
-}
+const SHAPE: &[usize] = &[2, 3];
 
 #[test]
 fn elementwise() {
-    refused! { |x|
+    refused! { |x: SHAPE|
         x + ones(2, F32) => "add: cannot broadcast f32[2,3] and f32[2]: the sizes 3 and 2 differ",
         x.less(0).select(x, ones(4, F32)) => "select: cannot broadcast bool[2,3], f32[2,3] and f32[4]",
         x & 1 => "bitwise_and: needs integers or bools, but got f32[2,3] and 1",
@@ -36,7 +25,7 @@ fn elementwise() {
 
 #[test]
 fn axes_and_shapes() {
-    refused! { |x|
+    refused! { |x: SHAPE|
         x.sum(2) => "sum: axis 2 is out of range for f32[2,3]. Use one from -2 to 1",
         x.sum(..).mean(0) => "mean: f32[] has no axis 0",
         x.var([1, -1]) => "var: [1, -1] names axis 1 of f32[2,3] twice",
@@ -81,7 +70,7 @@ fn absurd_sizes_are_refused_at_once() {
 
 #[test]
 fn products() {
-    refused! { |x|
+    refused! { |x: SHAPE|
         x.matmul(x) => "matmul: cannot contract f32[2,3] with f32[2,3]: the inner sizes 3 and 2 differ. Transpose one",
         ones([4, 1, 2], F32).matmul(&stack([x, x], 0)) => "matmul: cannot multiply f32[4,1,2] by f32[2,2,3]: the batch",
         x.cross(x, 0) => "cross: axis 0 of both f32[2,3] and f32[2,3] must have size 3",
@@ -95,7 +84,7 @@ fn products() {
 #[test]
 fn indices() {
     let ids = |x: &Array| x.at(s![0]).astype(I8) * array([1i8, -4, 9]);
-    refused! { |x|
+    refused! { |x: SHAPE|
         x.at(s![0, 3]) => "at: index 3 is out of range for axis 1 of f32[2,3], which has size 3",
         x.at(s![.., ids(x)]) => "at: index -4 is out of range for axis 1 of f32[2,3], which has size 3",
         x.take(&ids(x).astype(U64), 0) => "take: index 18446744073709551612 is out of range for axis 0",
@@ -119,12 +108,15 @@ fn indices() {
 #[test]
 fn a_traced_mask_has_no_shape_to_select() {
     let positive = jit(|x: &Array| x.at(s![x.greater(0)]));
-    check(catch(|| positive(&ones(3, F32))).map(drop), "at: cannot index by the mask bool[3] while it is traced");
+    crate::support::assert_blames(
+        catch(|| positive(&ones(3, F32))).map(drop),
+        "at: cannot index by the mask bool[3] while it is traced",
+    );
 }
 
 #[test]
 fn statistics_and_samples() {
-    refused! { |x|
+    refused! { |x: SHAPE|
         x.quantile(50, 0) => "quantile: 50",
         x.histogram(&array([0, 2, 1])) => "histogram: the edges must ascend, but 1",
         x.histogram(&array([0])) => "histogram: needs a vector of 2 or more edges, but got i32[1]",
@@ -139,7 +131,7 @@ fn statistics_and_samples() {
 
 #[test]
 fn keys() {
-    refused! { |x|
+    refused! { |x: SHAPE|
         Key::new(x) => "Key::new: needs an integer scalar, but got f32[2,3]",
         Key::new(0).split_many(4).normal(x.shape(), F32) => "normal: needs one key, a u32[2], but got u32[4,2]",
         Key::new(0).uniform(x.shape(), I32) => "uniform: draws real floats, not i32",

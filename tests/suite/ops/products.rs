@@ -36,8 +36,8 @@ fn einsum_makes_nothing_larger_than_it_must() {
     let largest = |spec: &str, shapes: &[&[usize]]| {
         let operands: Vec<_> = shapes.iter().map(|shape| zeros(shape, F32)).collect();
         let program = trace(|operands: &Vec<Array>| einsum(spec, operands))(&operands);
-        let results = program.equations().iter().flat_map(|equation| &equation.results);
-        results.map(|&var| program[var].size()).max().unwrap()
+        let results = program.ir().equations().iter().flat_map(|equation| &equation.results);
+        results.map(|&var| program.ir()[var].size()).max().unwrap()
     };
     assert_eq!(largest("ij,jk,kl,l->i", &[&[50, 50], &[50, 50], &[50, 50], &[50]]), 50);
     assert_eq!(largest("i,j,ij->", &[&[50], &[50], &[50, 50]]), 50);

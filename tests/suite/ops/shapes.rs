@@ -55,5 +55,5 @@ fn pieces_and_copies() {
     assert_eq!(ints(&x.repeat([0, 2, 0, 1, 0], 0)), [1, 1, 3]);
     assert_eq!(ints(&x.roll(-6, 0)), [1, 2, 3, 4, 0]);
     assert_eq!(floats(&stack([1.5, 2.0], 0)), [1.5, 2.0]);
-    assert_eq!(floats(&linspace(0.1, 0.7, 3)).last(), Some(&0.7));
+    assert_eq!(floats(&linspace(0.1, 0.7, 3, F64)).last(), Some(&0.7));
 }

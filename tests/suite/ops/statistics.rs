@@ -69,13 +69,13 @@ fn convolution_commutes_and_centres_as_numpy_does() {
 
 #[test]
 fn polynomials_and_integrals_broadcast() {
-    assert_eq!(ints(&array([2, 3]).polyval(&array([[1, 0], [0, 5]]))), [2, 5]);
-    assert_eq!(floats(&array([INF, 1.0]).polyval(&array([7.0]))), [7.0, 7.0]);
-    assert_eq!(floats(&ones(2, F32).polyval(&zeros(0, F32))), [0.0, 0.0]);
+    assert_eq!(ints(&polyval(&array([[1, 0], [0, 5]]), &array([2, 3]))), [2, 5]);
+    assert_eq!(floats(&polyval(&array([7.0]), &array([INF, 1.0]))), [7.0, 7.0]);
+    assert_eq!(floats(&polyval(&zeros(0, F32), &ones(2, F32))), [0.0, 0.0]);
     let (y, xs) = (array([[0.0, 1.0, 3.0], [2.0, 2.0, 2.0]]), array([0.0, 1.0, 3.0]));
     assert_eq!(floats(&y.trapezoid(xs.diff(1, -1), -1)), [4.5, 6.0]);
     assert_eq!(floats(&y.at(s![..0]).trapezoid(1.0, 0)), [0.0; 3]);
-    assert_transforms(|x| x.polyval(x).trapezoid(x.diff(1, 0), 0), &wave(&[4]));
+    assert_transforms(|x| polyval(x, x).trapezoid(x.diff(1, 0), 0), &wave(&[4]));
 }
 
 #[test]

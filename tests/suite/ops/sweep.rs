@@ -29,16 +29,16 @@ const OPS: &[Op] = ops! { |x|
     (x.count_ones()), (x.logical_not()), (x.pow(-2)), (x.pow(x)), (x.clip(0, 1)), (x.copysign(x)), (x.hypot(1)),
     (x.logaddexp(x)), (x.xlogy(x)), (x.floor_divide(x)), (x.divmod(2)), (x.fmod(x)), (complex(x, x)),
     (x.isclose(x, Tolerance::default())), (x.allclose(ids(), Tolerance::default())), (x.array_equiv(&ids())),
-    (x.bitcast(U16)), (x.view(U32)), (x.one_hot(3, F32)), (x.full_like(1)), (linspace(x, 1, 3)), (meshgrid([x, x])),
+    (x.bitcast(U16)), (x.view(U32)), (x.one_hot(3, F32)), (x.full_like(1)), (linspace(x, 1, 3, x.dtype())), (meshgrid([x, x])),
 
     (x.sum(..)), (x.prod(0)), (x.max(-1)), (x.min(..)), (x.argmax(0)), (x.any(0)), (x.count_nonzero(..)),
-    (x.mean(-1)), (x.var_ddof(0, 1)), (x.std(..)), (x.median(0)), (x.quantile(0.5, -1)), (x.nansum(0)),
+    (x.mean(-1)), (x.var_ddof(1, 0)), (x.std(..)), (x.median(0)), (x.quantile(0.5, -1)), (x.nansum(0)),
     (x.nanmean(..)), (x.nanmax(0)), (x.cov()), (x.corrcoef()), (x.histogram(&arange(3, U8))), (x.logsumexp(0)),
     (x.softmax(-1)), (x.log_softmax(..)), (x.masked_softmax(&ids(), 0)), (x.cumsum(Exclusive(0))), (x.cumprod(-1)),
-    (x.cummax(Exclusive(Reversed(0)))), (x.cumlogsumexp(-1)), (x.diff(2, 0)), (x.interp(x, x)), (x.polyval(x)),
+    (x.cummax(Exclusive(Reversed(0)))), (x.cumlogsumexp(-1)), (x.diff(2, 0)), (x.interp(x, x)), (polyval(x, x)),
     (x.trapezoid(1, -1)), (x.convolve(x, Overlap::Same)),
 
-    (x.reshape([-1, 3])), (x.flatten(0, -1)), (x.unflatten(0, [1, -1])), (x.squeeze(..)), (x.mt()), (x.flip(..)),
+    (x.reshape([-1, 3])), (x.flatten(0, -1)), (x.unflatten([1, -1], 0)), (x.squeeze(..)), (x.mt()), (x.flip(..)),
     (x.tile([2, 0])), (x.repeat([1, 0, 2], -1)), (x.roll(2, 0)), (x.pad([(1, 2)], 1)), (x.triu(1)), (x.diag(-1)),
     (x.pad_with([(4, 1)], PadMode::Reflect)), (x.pad_interior([(-1, 0, 2)], 0)), (x.trace(1, 0, -1)), (x.unstack(0)),
     (x.split(3, -1)), (x.chunk(2, 0)), (x.sliding_window(2, 1, 2)), (x.as_strided([2, 2], [1, 0], 1)),
@@ -47,10 +47,10 @@ const OPS: &[Op] = ops! { |x|
     (x.at(s![..;-2, ids()])), (x.at(s![x])), (x.at_or(s![ids()], 1)), (x.at_clipped(s![ids()])), (x.take(&ids(), -1)),
     (x.take_along_axis(x, 0)), (x.put_along_axis(&ids(), 1, 0)), (x.gather_nd(x, 0)), (x.scatter_nd(x, 1)),
     (x.update(s![ids()]).dropping().max(x)), (x.update(s![..., ids()]).multiply(x)), (x.update(s![..;2]).add(1)),
-    (x.dynamic_slice_axis(0, array(1), 1)), (x.dynamic_update_slice_axis(0, array(1), x)), (x.nonzero(2, 0)),
+    (x.dynamic_slice_axis(array(1), 1, 0)), (x.dynamic_update_slice_axis(array(1), x, 0)), (x.nonzero(2, 0)),
     (x.segment_sum(&ids().abs(), 2)), (x.bincount(2)), (x.unravel_index([2, 2])),
 
-    (x.sort(0)), (x.argsort_descending(-1)), (x.top_k(1)), (x.partition(0, 0)), (x.searchsorted(x)), (x.isin(x)),
+    (x.sort(0)), (x.argsort_descending(-1)), (x.top_k(1, -1)), (x.partition(0, 0)), (x.searchsorted(x)), (x.isin(x)),
     (x.unique(2, 0)), (lexsort([x, x], 0)), (x.matmul(x)), (x.dot(x)), (x.vdot(x)), (x.outer(x)), (x.kron(x)),
     (x.cross(x, -1)), (x.addmm(x, x, 1, 1)), (einsum("...i,...i", [x, x])),
 
@@ -68,7 +68,7 @@ fn is_refusal_by(call: &str, error: &Error) -> bool {
     let name = call.split('(').next().unwrap().rsplit('.').next().unwrap();
     // A sibling may answer in the name of its family, as `var_ddof` does in that of `var`.
     let is_named = |op: &str| op == name || name.strip_prefix(op).is_some_and(|rest| rest.starts_with('_'));
-    matches!(error, Error::Misuse { op, source: Some(line), .. } if is_named(op) && line.file() == file!())
+    matches!(error, Error::Misuse { op, location: Some(line), .. } if is_named(op) && line.file() == file!())
 }
 
 /// The gradient of the sum of the results' real parts.

@@ -1,8 +1,8 @@
 //! Uses of each primitive, at points where it is smooth.
 
-use tracelift::ir::Primitive::{self, *};
-use tracelift::ir::{self, Contraction, ConvAxis, FftKind, Monoid, Padding, Span, Type};
 use tracelift::prelude::*;
+use tracelift_ir::Primitive::{self, *};
+use tracelift_ir::{self as ir, Contraction, ConvAxis, FftKind, Monoid, Padding, Span, Type};
 
 use super::{Case, LANES};
 use crate::support::noise;
@@ -157,7 +157,7 @@ fn matrices(draw: fn(&[usize], u32) -> Array) -> Vec<Case> {
         let factors = builder.push(Linalg(Lu), &[x], None).unwrap();
         let solution =
             builder.push(Linalg(LuSolve { transpose: true }), &[x, factors[0], factors[2], y], None).unwrap();
-        Case { program: builder.finish(&solution), operands: vec![a.clone(), b.clone()] }
+        Case { program: builder.finish(&solution).into(), operands: vec![a.clone(), b.clone()] }
     };
     let mut cases = vec![
         lu_solve,

@@ -4,8 +4,8 @@ mod cases;
 
 use std::collections::BTreeSet;
 
-use tracelift::ir::{Binary, Builder, Comparison, FftKind, Primitive, Program, Type, Unary};
 use tracelift::prelude::*;
+use tracelift_ir::{Binary, Builder, Comparison, FftKind, Primitive, Type, Unary};
 
 use crate::support::{all_equations, assert_close, noise};
 
@@ -22,7 +22,7 @@ impl Case {
         let mut builder = Builder::new();
         let inputs: Vec<_> = operands.iter().map(|x| builder.input(Type::new(x.dtype(), &x.shape()[1..]))).collect();
         let results = builder.push(primitive, &inputs, None).unwrap();
-        Case { program: builder.finish(&results), operands: operands.to_vec() }
+        Case { program: builder.finish(&results).into(), operands: operands.to_vec() }
     }
 
     fn traced<R: Tree>(f: impl Fn(&[Array]) -> R + Send + Sync, operands: &[Array]) -> Case {
@@ -35,7 +35,7 @@ impl Case {
     }
 
     fn apply(&self, operands: &[Array]) -> Vec<Array> {
-        call_program(&self.program, &operands.iter().collect::<Vec<_>>())
+        self.program.call(&operands.iter().collect::<Vec<_>>())
     }
 
     fn check(&self) {
@@ -43,12 +43,12 @@ impl Case {
         let x = self.lane(0);
         assert_close(&jit(|x: &Vec<Array>| self.apply(x))(&x), &self.apply(&x));
         self.check_vmap();
-        if self.program.equations()[0].primitive == Primitive::StopGradient {
+        if self.program.ir().equations()[0].primitive == Primitive::StopGradient {
             let (y, dy) = jvp(|x| self.apply(x), &x, &x);
             return assert_close(&(y, dy), &(x.clone(), x.map_leaves(Array::zeros_like)));
         }
         // The sign or phase of an eigenvector or a singular vector is arbitrary, and may jump.
-        let has_phases = ["eigh", "svd"].contains(&self.program.equations()[0].primitive.name());
+        let has_phases = ["eigh", "svd"].contains(&self.program.ir().equations()[0].primitive.name());
         let settled = |y: &Array| if has_phases { y.abs().square() } else { y.clone() };
         check_grads(|x| self.apply(x).map_leaves(settled), &x, 2).unwrap();
         let inexact: Vec<usize> = (0..x.len()).filter(|&n| x[n].dtype().is_inexact()).collect();

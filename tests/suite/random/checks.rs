@@ -1,7 +1,7 @@
 //! What must hold of a random program.
 
-use tracelift::ir::Literal;
 use tracelift::prelude::*;
+use tracelift_ir::Literal;
 
 use super::data::{elements, to_literal};
 use super::dice::Dice;
@@ -12,13 +12,13 @@ use super::scope::Plan;
 pub fn same_bits(plan: &Plan) -> Result<(), String> {
     let inputs = plan.inputs();
     let program = trace(|xs: &Vec<Array>| plan.outputs(xs))(&inputs);
-    program.verify().map_err(|error| error.to_string())?;
-    let expected = reference::evaluate(&program, &inputs)?;
+    program.ir().verify().map_err(|error| error.to_string())?;
+    let expected = reference::evaluate(program.ir(), &inputs)?;
 
     for &simd in Options::simd_widths() {
         for threads in [1, 2, 3, 7] {
             let options = Options::current().with_simd(simd).with_threads(threads);
-            let found = options.scope(|| call_program(&program, &inputs.leaves()));
+            let found = options.scope(|| program.call(&inputs.leaves()));
             compare(&format!("compiled for {simd} bits on {threads} threads"), &found, &expected)?;
         }
     }

@@ -1,7 +1,7 @@
 //! Random shapes, types and elements, and the way between arrays and the interpreter's literals.
 
-use tracelift::ir::{Literal, Scalar, Type};
 use tracelift::prelude::*;
+use tracelift_ir::{Literal, Scalar, Type};
 
 use super::dice::Dice;
 

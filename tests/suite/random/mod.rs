@@ -35,7 +35,7 @@ const STRAIGHT: Recipe = Recipe {
 };
 
 const CONTROL: Recipe = Recipe {
-    nesting: &[branch, branch, loop_on_carry, loop_on_carry, loop_of_rows, loop_of_rows, call],
+    nesting: &[branch, branch, loop_on_carry, loop_on_carry, loop_of_rows, loop_of_rows, repeated_block, call],
     depth: 3,
     length: 5,
     limits: &[4, 12, 40, 150, 600],
@@ -43,7 +43,7 @@ const CONTROL: Recipe = Recipe {
 };
 
 const TRANSFORMED: Recipe = Recipe {
-    nesting: &[branch, loop_on_carry, loop_of_rows, call, lanes, lanes, derivative, derivative],
+    nesting: &[branch, loop_on_carry, loop_of_rows, repeated_block, call, lanes, lanes, derivative, derivative],
     length: 4,
     ..CONTROL
 };
@@ -62,6 +62,18 @@ fn straight_lines() {
 fn products_with_their_neighbours() {
     let steps: &[Step] = &[product, product, product, unary, binary, binary, convert, rearrange, resize, index, reduce];
     run(Recipe { steps, length: 5, limits: &[1200, 4000, 16_000], ..STRAIGHT }, same_bits, 0..12);
+}
+
+#[test]
+fn tall_products() {
+    run(Recipe { steps: &[tall_product, unary], length: 2, limits: &[5000], ..STRAIGHT }, same_bits, 0..4);
+}
+
+#[test]
+fn buffers_that_bodies_share() {
+    let steps: &[Step] = &[reduce, reduce, update, update, update, bitcast, bitcast, rearrange, binary];
+    let nesting: &[Step] = &[repeated_block, repeated_block, repeated_block, loop_of_rows, lanes];
+    run(Recipe { steps, nesting, depth: 2, length: 4, limits: &[16, 64, 1000], ..CONTROL }, same_bits, 0..30);
 }
 
 #[test]

@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use tracelift::ir::{Binary, Builder, Equation, Literal, Monoid, Opaque, Primitive, Program, Scalar, Type, Unary};
 use tracelift::prelude::*;
+use tracelift_ir::{Binary, Builder, Equation, Literal, Monoid, Opaque, Primitive, Program, Scalar, Type, Unary};
 
 use super::data::{to_array, to_literal};
 
@@ -78,7 +78,7 @@ fn run_isolated(equation: &Equation, operands: &[Literal]) -> Result<Vec<Literal
     let Primitive::Callback { function, .. } = &equation.primitive else { unreachable!("no step has an effect") };
     let program: &Program = function.value.as_ref().unwrap().downcast_ref().unwrap();
     let arrays: Vec<Array> = operands.iter().map(to_array).collect();
-    let found = to_literal(&call_program(program, &arrays.leaves())[0]);
+    let found = to_literal(&tracelift::Program::from(program.clone()).call(&arrays.leaves())[0]);
     let expected = tracelift_oracle::evaluate(program, operands)?.remove(0);
     let tolerances = tolerances(&program.equations()[0].primitive, operands, &expected);
     let dtype = expected.ty().dtype;

@@ -155,7 +155,7 @@ impl<'a> Scope<'a> {
     }
 
     /// What no step has picked, and would be dead code.
-    fn unused(&self) -> Vec<Array> {
+    pub fn unused(&self) -> Vec<Array> {
         let unused = self.values.iter().filter(|results| !results.is_used.load(Ordering::Relaxed));
         unused.flat_map(|results| results.arrays.clone()).collect()
     }
@@ -186,8 +186,8 @@ impl<'a> Scope<'a> {
                 x.broadcast_to(shape)
             }
             0 => self.constant(shape, x.dtype()),
-            own if own >= size => x.ravel().slice_axis(0, 0..size).reshape(shape),
-            own => x.ravel().tile(size.div_ceil(own)).slice_axis(0, 0..size).reshape(shape),
+            own if own >= size => x.ravel().slice_axis(0..size, 0).reshape(shape),
+            own => x.ravel().tile(size.div_ceil(own)).slice_axis(0..size, 0).reshape(shape),
         }
     }
 

@@ -1,14 +1,14 @@
 //! What must hold of any program that a parser accepts. The fuzz targets in `fuzz/` share this file.
 
-use tracelift::ir::{Equation, Literal, Primitive, Program, Scalar, Type};
-use tracelift::{Options, call_program, catch, stablehlo};
+use tracelift::{Options, catch, stablehlo};
+use tracelift_ir::{Equation, Literal, Primitive, Program, Scalar, Type};
 
 /// The most work that is worth running, in elements.
 const BUDGET: usize = 20_000;
 
 /// The program verifies, prints back and exports.
-pub fn check_forms(program: &Program) {
-    program.verify().unwrap();
+pub fn check_forms(program: &tracelift::Program) {
+    program.ir().verify().unwrap();
     let text = program.to_string();
     assert_eq!(text.parse::<Program>().unwrap().to_string(), text);
     // The way back may pass a limit, but must not panic.
@@ -19,14 +19,16 @@ pub fn check_forms(program: &Program) {
 ///
 /// The interpreter panics on any index out of bounds. Machine code that read stray memory would differ from it where
 /// results are exact, and from itself at another vector width.
-pub fn check_run(program: &Program) -> bool {
+pub fn check_run(program: &tracelift::Program) -> bool {
+    let program = program.ir();
     if work(program) > BUDGET {
         return false;
     }
     let closed = with_inputs(program);
     let wanted = tracelift_oracle::evaluate(&closed, &[]);
+    let closed = tracelift::Program::from(closed);
     let run = |&bits: &usize| {
-        let outputs = catch(|| Options::current().with_simd(bits).scope(|| call_program(&closed, &[]))).ok()?;
+        let outputs = catch(|| Options::current().with_simd(bits).scope(|| closed.call(&[]))).ok()?;
         let part = |x: tracelift::Array| format!("{:?}", x.astype(tracelift::DType::F64).to_vec::<f64>());
         Some(outputs.into_iter().map(part).collect::<Vec<_>>())
     };
@@ -45,20 +47,20 @@ pub fn check_run(program: &Program) -> bool {
 
 /// A program with no inputs that calls this one on small numbers, some of them negative.
 fn with_inputs(program: &Program) -> Program {
-    let mut builder = tracelift::ir::Builder::new();
+    let mut builder = tracelift_ir::Builder::new();
     let mut constant = |ty: &Type| {
         let literal = Literal::from_scalars(ty.clone(), (0..).map(|n| Scalar::Int(n * 7 % 11 - 3)));
         builder.push(Primitive::Constant(literal), &[], None).unwrap()[0]
     };
     let inputs: Vec<_> = program.inputs().iter().map(|&input| constant(&program[input])).collect();
-    let call = Primitive::Call { body: program.clone(), kind: tracelift::ir::CallKind::Jit };
+    let call = Primitive::Call { body: program.clone(), kind: tracelift_ir::CallKind::Jit };
     let outputs = builder.push(call, &inputs, None).unwrap();
     builder.finish(&outputs)
 }
 
 /// A bound on the elements that a run touches. It saturates.
 fn work(program: &Program) -> usize {
-    let size = |var: &tracelift::ir::Var| program[*var].shape.iter().map(|&size| size.max(1)).product::<usize>();
+    let size = |var: &tracelift_ir::Var| program[*var].shape.iter().map(|&size| size.max(1)).product::<usize>();
     let cost = |Equation { primitive, operands, results, .. }: &Equation| {
         let largest = operands.iter().chain(results).map(size).max().unwrap_or(1);
         let nested = primitive.programs().into_iter().map(work).fold(0, usize::saturating_add);

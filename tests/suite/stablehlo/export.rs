@@ -1,6 +1,5 @@
 //! Exported text, read back. The conformance cases cover the ops; these are the corners and the refusals.
 
-use tracelift::ir::Program;
 use tracelift::prelude::*;
 
 use super::{PRIMITIVES, assert_near, floats, import};
@@ -10,13 +9,13 @@ fn round_trip(program: &Program) -> Program {
 }
 
 fn exported<Y: Tree>(f: impl Fn(&Array) -> Y + Send + Sync, x: &Array) -> Vec<Array> {
-    call_program(&round_trip(&trace(f)(x)), &[x])
+    round_trip(&trace(f)(x)).call(&[x])
 }
 
 #[test]
 fn the_corners_of_the_primitives_survive() {
     let program = PRIMITIVES.parse().unwrap();
-    let (got, want) = (call_program(&round_trip(&program), &[]), call_program(&program, &[]));
+    let (got, want) = (round_trip(&program).call(&[]), program.call(&[]));
     assert_eq!(got.len(), want.len());
     got.iter().zip(&want).for_each(|(got, want)| assert_near(got, want, 1e-6));
 }

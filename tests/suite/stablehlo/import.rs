@@ -10,8 +10,8 @@ fn programs_of_jax_give_its_values() {
     assert!(names.len() > 10);
     for name in names {
         let program = import(&recorded(&name));
-        assert!(program.has_effects(), "{name} checks nothing");
-        catch(|| call_program(&program, &[])).unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert!(program.ir().has_effects(), "{name} checks nothing");
+        catch(|| program.call(&[])).unwrap_or_else(|error| panic!("{name}: {error}"));
     }
 }
 
@@ -38,7 +38,7 @@ fn binary(ty: &str, body: &str) -> String {
 }
 
 fn apply(ty: &str, body: &str, x: Array, y: Array) -> Array {
-    call_program(&import(&binary(ty, body)), &[&x, &y]).remove(0)
+    import(&binary(ty, body)).call(&[&x, &y]).remove(0)
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_counted_loop_runs_under_every_transform() {
            stablehlo.return %m, %next : tensor<i32>, T
          }",
     ));
-    let cubic = |x: &Array, y: &Array| call_program(&program, &[x, y]).remove(0);
+    let cubic = |x: &Array, y: &Array| program.call(&[x, y]).remove(0);
     let (xs, y) = (array([1.0, 2.0]), array(5.0));
     assert_eq!(floats(&jit(vmap(cubic, (0, None)))(&xs, &y)), [5.0, 40.0]);
     assert_eq!(floats(&jit(vmap(grad(cubic), (0, None)))(&xs, &y)), [15.0, 60.0]);

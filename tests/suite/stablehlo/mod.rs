@@ -10,7 +10,6 @@ mod syntax;
 
 use std::fs;
 
-use tracelift::ir::Program;
 use tracelift::prelude::*;
 
 use crate::support::floats;

@@ -1,6 +1,5 @@
 //! Whatever is done to a text, parsing it gives an error or a sound program.
 
-use tracelift::ir::Program;
 use tracelift::stablehlo;
 
 use super::exercise::{check_forms, check_run};
@@ -39,7 +38,7 @@ impl Random {
 }
 
 /// Tries mutants of each text, and runs a few of those that are accepted and differ.
-fn check_mutants(texts: &[String], each: usize, parse: impl Fn(&str) -> Option<Program>) {
+fn check_mutants(texts: &[String], each: usize, parse: impl Fn(&str) -> Option<tracelift::Program>) {
     let (mut random, mut changed, mut run) = (Random(0), 0, 0);
     for text in texts {
         let (original, quota) = (parse(text).unwrap().to_string(), run + each.div_ceil(100));

@@ -32,7 +32,7 @@ fn files_are_read_as_people_save_them() {
         format!("// é\n{SCALE}// the end"),
     ];
     for text in saved {
-        assert_eq!(floats(&call_program(&import(&text), &[&array([3.0f32, 4.0])])[0]), [6.0, -2.0]);
+        assert_eq!(floats(&import(&text).call(&[&array([3.0f32, 4.0])])[0]), [6.0, -2.0]);
     }
 }
 
@@ -40,7 +40,7 @@ fn files_are_read_as_people_save_them() {
 fn constants_take_every_form() {
     let value = |dense: &str, ty: &str| {
         let text = format!("func.func @main() {{ %0 = stablehlo.constant dense<{dense}> : {ty} return %0 : {ty} }}");
-        floats(&call_program(&import(&text), &[])[0])
+        floats(&import(&text).call(&[])[0])
     };
     assert_eq!(value("1.5", "tensor<2x1xbf16>"), [1.5, 1.5]);
     assert_eq!(value("[[1], [-2]]", "tensor<2x1xi8>"), [1.0, -2.0]);
@@ -110,5 +110,5 @@ fn a_filled_constant_takes_no_memory() {
            return %1 : tensor<1x2xf32>
          }",
     );
-    assert_eq!(floats(&call_program(&program, &[])[0]), [1.0, 1.0]);
+    assert_eq!(floats(&program.call(&[])[0]), [1.0, 1.0]);
 }

@@ -7,7 +7,7 @@ use crate::support::{assert_same, floats, ramp};
 #[test]
 fn a_loop_over_batches_with_a_changing_scalar_compiles_once() {
     let data = ramp(&[40, 3]);
-    let step = |n: usize| (data.slice_axis(0, 4 * n..4 * n + 4) * (1.0 + n as f64)).sum(..).item::<f64>();
+    let step = |n: usize| (data.slice_axis(4 * n..4 * n + 4, 0) * (1.0 + n as f64)).sum(..).item::<f64>();
     step(0);
     let before = compilations();
     let found: Vec<f64> = (0..10).map(step).collect();

@@ -45,7 +45,7 @@ fn an_eager_loop_lets_go_of_its_callback() {
 #[test]
 fn a_print_of_constants_is_part_of_the_program() {
     let program = trace(|| debug_print("x = {}", &[&array(1)]))();
-    assert!(program.has_effects());
+    assert!(program.ir().has_effects());
 }
 
 #[test]

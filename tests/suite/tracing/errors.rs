@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use tracelift::prelude::*;
+use tracelift_ir as ir;
 
 use crate::support::{messages, ramp, snapshot};
 
@@ -85,12 +86,12 @@ fn programs() {
     let mut builder = ir::Builder::new();
     let too_short = ir::Literal::shared(ir::Type::new(U8, &[1000]), Arc::new([0_u8; 8]));
     let constant = builder.push(ir::Primitive::Constant(too_short), &[], None).unwrap();
-    let malformed = builder.finish(&constant);
+    let malformed = Program::from(builder.finish(&constant));
     let text = messages! {
-        line!() => call_program(&malformed, &[]),
+        line!() => malformed.call(&[]),
         line!() => CompiledFn::new(&malformed),
-        line!() => call_program(&program, &[&ramp(&[3])]),
-        line!() => call_program(&program, &[]),
+        line!() => program.call(&[&ramp(&[3])]),
+        line!() => program.call(&[]),
         line!() => compiled.call([&[1.0_f32, 2.0]], [&mut y]),
         line!() => compiled.call([&[1.0, 2.0]], [&mut y[..1]]),
         line!() => compiled.call([&[1.0, 2.0]; 2], [&mut y]),
@@ -103,7 +104,7 @@ fn batched_equations_keep_the_users_line() {
     let (f, line) = (|x: &Array, i: &Array| (x.dynamic_slice([i], [2]) * i).softmax(0), line!());
     for f in [vmap(f, (None, 0)), vmap(jit(f), (None, 0))] {
         let program = trace(f)(&ramp(&[5]), &array([1, 2]));
-        let top = program.equations();
+        let top = program.ir().equations();
         let equations = top[0].primitive.programs().first().map_or(top, |body| body.equations());
         for source in equations.iter().map(|equation| equation.source.unwrap()) {
             assert_eq!((source.file(), source.line()), (file!(), line));

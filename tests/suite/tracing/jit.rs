@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
-use tracelift::ir::Primitive;
 use tracelift::prelude::*;
+use tracelift_ir::Primitive;
 
 use crate::support::{assert_same, check, failure, floats, ramp};
 
@@ -73,7 +73,7 @@ fn a_capture_whose_transform_has_ended_is_traced_again() {
 fn captured_data_is_not_copied() {
     let data = ramp(&[100]);
     let program = trace(|x: &Array| x * &data + &data)(&data);
-    let constants = program.equations().iter().filter_map(|equation| match &equation.primitive {
+    let constants = program.ir().equations().iter().filter_map(|equation| match &equation.primitive {
         Primitive::Constant(literal) => Some(literal.bytes().as_ptr().cast()),
         _ => None,
     });
@@ -83,7 +83,7 @@ fn captured_data_is_not_copied() {
 #[test]
 fn a_long_chain_overflows_no_stack() {
     let chain = |x: &Array| (0..100_000).fold(x.clone(), |x, _| -x);
-    assert_eq!(trace(chain)(&array(1.0)).equations().len(), 100_000);
+    assert_eq!(trace(chain)(&array(1.0)).equation_count(), 100_000);
 }
 
 #[test]
@@ -129,9 +129,9 @@ fn after_a_failed_call_the_state_is_whole_or_an_error() {
 #[test]
 fn a_parsed_program_is_called_like_a_function() {
     let f = |x: &Array| fori_loop(0, 3, |_, c| c * x + 1, x);
-    let program = trace(f)(&ramp(&[2])).to_string().parse().unwrap();
+    let program: Program = trace(f)(&ramp(&[2])).to_string().parse().unwrap();
     let x = ramp(&[3, 2]);
-    check(vmap(|x: &Array| call_program(&program, &[x]).remove(0), 0), x.clone(), f(&x));
+    check(vmap(|x: &Array| program.call(&[x]).remove(0), 0), x.clone(), f(&x));
 }
 
 #[test]
@@ -142,4 +142,15 @@ fn a_compiled_function_works_on_slices() {
     compiled.call([InputSlice::from(&x[1..]), (&[2]).into()], [OutputSlice::from(&mut y[1..4]), (&mut next).into()]);
     assert_same(&array(y), &array([0.0_f32, 2.0, 4.0, 6.0, 0.0]));
     assert_eq!(next, [3]);
+}
+
+#[test]
+fn a_compiled_function_sorts_bytes_that_are_not_aligned_for_their_type() {
+    let mut sort = CompiledFn::new(&trace(|bytes: &Array| bytes.view(F32).sort(0).view(U8))(&zeros(400, U8)));
+    let bytes = |x: Array| x.view(U8).to_vec::<u8>();
+    for offset in 0..4 {
+        let (input, mut output) = ([vec![0; offset], bytes(arange(100, F32).flip(0))].concat(), [0_u8; 404]);
+        sort.call([&input[offset..]], [&mut output[offset..][..400]]);
+        assert_eq!(output[offset..][..400], bytes(arange(100, F32)));
+    }
 }

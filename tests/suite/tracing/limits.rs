@@ -41,6 +41,15 @@ fn sizes_that_overflow() {
 }
 
 #[test]
+fn arrays_inside_an_op_that_overflow() {
+    let (x, far) = (ones([1, 1, 2, 2], F32), 1 << 30);
+    let options = nn::ConvOptions::default().padding(far - 1).stride(far);
+    assert_refused(|| fori_loop(0, 2, |_, y| nn::conv_with(y, &x, None, options.clone()), &x), "too large");
+    let square = |x: &Array| x.broadcast_to([1 << 24, 1 << 24]);
+    assert_refused(|| jit(|x: &Array| square(x).matmul(&square(x)).sum(..))(&array(1_u8)), "too large");
+}
+
+#[test]
 fn memory_that_no_machine_has() {
     let huge = 1_usize << 50;
     assert_refused(|| zeros([huge], F32), "out of memory");

@@ -1,7 +1,7 @@
 //! Faults that other tracing compilers have shipped, each with its right value.
 
-use tracelift::ir::{self, Binary, Primitive, Type};
 use tracelift::prelude::*;
+use tracelift_ir::{self as ir, Binary, Primitive, Type};
 
 use crate::support::{check, floats};
 
@@ -137,8 +137,8 @@ fn integer_division_never_traps() {
     let mut builder = ir::Builder::new();
     let operands = [(); 2].map(|()| builder.input(Type::new(I32, &[2])));
     let quotient = builder.push(Primitive::Binary(Binary::Div), &operands, None).unwrap();
-    let program = builder.finish(&quotient);
-    let divide = |[x, y]: &[Array; 2]| call_program(&program, &[x, y]).remove(0);
+    let program = Program::from(builder.finish(&quotient));
+    let divide = |[x, y]: &[Array; 2]| program.call(&[x, y]).remove(0);
     check(divide, [array([9, i32::MIN]), array([0, -1])], array([-1, i32::MIN]));
 }
 

@@ -1,7 +1,7 @@
 //! The options of `vmap`, and what it makes of control flow.
 
-use tracelift::ir::{Primitive, Program};
 use tracelift::prelude::*;
+use tracelift_ir::{Primitive, Program};
 
 use crate::support::{assert_same, check, floats, ramp};
 
@@ -64,7 +64,7 @@ fn chunks_change_no_value() {
 #[test]
 fn chunks_bound_the_intermediate_values() {
     let program = trace(vmap(|x: &Array| x.outer(x).sum(..), axes(0).chunk(8)))(&zeros([64, 10], F32));
-    let [(8, 0, body)] = scans(&program)[..] else { panic!("{program}") };
+    let [(8, 0, body)] = scans(program.ir())[..] else { panic!("{program}") };
     let results = body.equations().iter().flat_map(|equation| &equation.results);
     assert_eq!(results.map(|&var| body[var].size()).max(), Some(8 * 10 * 10));
 }
@@ -107,7 +107,7 @@ fn two_maps_over_a_loop_become_one() {
     let (x, y) = (array([1_i64, 2, 3]), array([1_i64, 4]));
     assert_eq!(grid(&x, &y).to_vec::<i64>(), [2, 4, 2, 8, 4, 12]);
     let program = trace(grid)(&x, &y);
-    assert!(matches!(scans(&program)[..], [(6, 0, body)] if scans(body).is_empty()), "{program}");
+    assert!(matches!(scans(program.ir())[..], [(6, 0, body)] if scans(body).is_empty()), "{program}");
 }
 
 #[test]
@@ -117,13 +117,13 @@ fn a_map_does_not_repeat_a_large_operand() {
     };
     check_lanes(rows, ramp(&[3, 40]));
     let program = trace(vmap(rows, 0))(&ramp(&[3, 40]));
-    assert!(matches!(scans(&program)[..], [(3, 0, _)]), "{program}");
+    assert!(matches!(scans(program.ir())[..], [(3, 0, _)]), "{program}");
 }
 
 #[test]
 fn a_loop_over_tiny_values_becomes_a_map() {
     let f = |x: &Array| fori_loop(0, 5, |i, (c, n)| (c * 2 + i, n + 1), &(x.clone(), array(0)));
-    let lengths = |size: usize| scans(&trace(vmap(f, 0))(&ramp(&[3, size])))[0].0;
+    let lengths = |size: usize| scans(trace(vmap(f, 0))(&ramp(&[3, size])).ir())[0].0;
     assert_eq!([lengths(2), lengths(100)], [3, 5]);
     check_lanes(|x| f(x).0, ramp(&[3, 2]));
     let (_, count) = vmap(f, axes(0).out(by_path(|path| (path == "0").then_some(0))))(&ramp(&[3, 2]));
@@ -132,9 +132,9 @@ fn a_loop_over_tiny_values_becomes_a_map() {
 
 #[test]
 fn a_write_at_a_mapped_start_costs_the_size_of_the_update() {
-    let write = |buffer: &Array, i: &Array| buffer.dynamic_update_slice_axis(0, i, &ones([1, 2], F32));
+    let write = |buffer: &Array, i: &Array| buffer.dynamic_update_slice_axis(i, &ones([1, 2], F32), 0);
     let program = trace(vmap(write, 0))(&zeros([3, 1000, 2], F32), &zeros([3], I32));
-    let large = program.equations().iter().filter(|equation| program[equation.results[0]].size() > 6);
+    let large = program.ir().equations().iter().filter(|equation| program.ir()[equation.results[0]].size() > 6);
     assert_eq!(large.map(|equation| equation.primitive.name()).collect::<Vec<_>>(), ["scatter"]);
 }
 

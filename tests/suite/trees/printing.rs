@@ -1,5 +1,6 @@
 //! The expected texts are NumPy's, but for the spelling of truth values.
 
+use tracelift::HostData;
 use tracelift::prelude::*;
 
 #[track_caller]

@@ -76,7 +76,7 @@ fn host() -> Result<&'static dyn TargetIsa, Error> {
 }
 
 fn failure(cause: impl std::fmt::Debug) -> Error {
-    Error::Compile(format!("Cranelift failed: {cause:?}"))
+    Error::Compile { message: format!("Cranelift failed: {cause:?}") }
 }
 
 fn compile(function: &Function, isa: &dyn TargetIsa, context: &mut Context) -> Result<Object, Error> {

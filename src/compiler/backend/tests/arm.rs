@@ -49,7 +49,7 @@ fn random_programs_compile() {
     for seed in seeds(60) {
         let plan = Plan::new(EVERYTHING, seed, Vec::new());
         let program = trace(|xs: &Vec<Array>| plan.outputs(xs))(&plan.inputs());
-        let (functions, ..) = translate(&program, &Options::current().with_simd(128), &[], &mut |_, _| {}).unwrap();
+        let (functions, ..) = translate(program.ir(), &Options::current().with_simd(128), &[], &mut |_, _| {}).unwrap();
         compile_for_arm(&functions);
     }
 }

@@ -24,5 +24,6 @@ pub(super) fn translate(function: &Function) -> Result<Object, Error> {
     let mut kernel = select::select(function);
     let liveness = liveness::analyse(&mut kernel);
     let body = allocate::allocate(&kernel, &liveness);
-    encode::encode(kernel.pool, &body).map_err(|error| Error::Compile(format!("cannot encode x86 code: {error}")))
+    encode::encode(kernel.pool, &body)
+        .map_err(|error| Error::Compile { message: format!("cannot encode x86 code: {error}") })
 }

@@ -171,7 +171,7 @@ fn deinterleave(pairs: Real) -> Complex {
     let mut shape = pairs.ty().shape;
     shape.pop();
     let [re, im] = [0, 1].map(|start| {
-        let whole_axes = shape.iter().map(|&size| Span { start: 0, size, step: 1 });
+        let whole_axes = shape.iter().map(|&size| Span::whole(size));
         pairs
             .apply(Primitive::Slice(whole_axes.chain([Span { start, size: 1, step: 1 }]).collect()), &[])
             .reshape(&shape)

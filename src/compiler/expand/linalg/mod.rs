@@ -73,23 +73,11 @@ fn rebuild(program: &Program, rewritten: impl Fn(&Program) -> Program) -> Progra
                 let types: Vec<&Type> = equation.results.iter().map(|&var| &program[var]).collect();
                 unroll(&mut scalars, linalg, &operands, &types)
             }
-            None => scalars.push_many(with_programs(&equation.primitive, &rewritten), &operands),
+            None => scalars.push_many(equation.primitive.map_programs(&rewritten), &operands),
         };
         equation.results.iter().zip(results).for_each(|(old, new)| renamed[old.index()] = Some(new));
     }
     builder.finish(&rename(&renamed, program.outputs()))
-}
-
-fn with_programs(primitive: &Primitive, rewritten: impl Fn(&Program) -> Program) -> Primitive {
-    let mut primitive = primitive.clone();
-    let nested = match &mut primitive {
-        Primitive::Call { body, .. } | Primitive::Scan { body, .. } => vec![body],
-        Primitive::Cond(branches) => branches.iter_mut().collect(),
-        Primitive::While { condition, body } => vec![condition, body],
-        _ => vec![],
-    };
-    nested.into_iter().for_each(|program| *program = rewritten(program));
-    primitive
 }
 
 /// Unrolls one equation: in place for one matrix, and as the body of a map for a batch.

@@ -8,13 +8,13 @@ pub(crate) use rule::batch_rule;
 pub(super) use rule::{differentiate, fail_captured, is_pullback, pull_back};
 
 use super::boundary::{expect_like, materialize, perturbing};
-use super::emit::{Tangent, total};
 use super::jvp::Mode;
 use super::linear::Linear;
-use super::mask::{pick, present};
 use crate::function::{Func, Function, Signature, flat_fn};
 use crate::ir::{CallKind, Primitive};
 use crate::tracing::{Array, at, bind_all, is_staging, resolve, source, stage, types_of};
+use crate::transforms::emit::{Tangent, total};
+use crate::transforms::mask::{pick, present};
 use crate::tree::{Structure, Tree, flatten};
 
 /// Applies `f` to `x`, with `rule` as its derivative.

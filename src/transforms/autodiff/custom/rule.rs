@@ -12,11 +12,11 @@ use crate::tracing::{
     with_aliases,
 };
 use crate::transforms::autodiff::boundary::expect_like;
-use crate::transforms::autodiff::emit::{Tangent, sum, zeros};
 use crate::transforms::autodiff::jvp::{Duals, Mode, apply_rule};
-use crate::transforms::autodiff::mask::{pick, present, unpick};
 use crate::transforms::autodiff::transpose::fail_nonlinear;
 use crate::transforms::batching::vmap_flat;
+use crate::transforms::emit::{Tangent, sum, zeros};
+use crate::transforms::mask::{pick, present, unpick};
 use crate::tree::Structure;
 
 /// A tree's leaves and structure.

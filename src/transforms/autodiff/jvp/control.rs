@@ -8,8 +8,8 @@ use crate::ir::{CallKind, Primitive, Program, Type};
 use crate::tracing::{Array, bind_all, derived, evaluate, input_types, stage_closed};
 use crate::transforms::autodiff::custom;
 use crate::transforms::autodiff::dataflow::pruned;
-use crate::transforms::autodiff::emit::{Tangent, instantiate};
-use crate::transforms::autodiff::mask::{include, present};
+use crate::transforms::emit::{Tangent, instantiate};
+use crate::transforms::mask::{include, present};
 
 pub(super) fn call(mode: Mode, body: &Program, kind: &CallKind, xs: &[&Array], dxs: &[Tangent]) -> Duals {
     let inputs = present(dxs);

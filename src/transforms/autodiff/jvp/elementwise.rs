@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, LN_2, LOG2_E, LOG10_E};
 use super::terms;
 use crate::ir::{Binary, Primitive, Unary};
 use crate::tracing::{Array, bind};
-use crate::transforms::autodiff::emit::{Tangent, convert, scalar};
+use crate::transforms::emit::{Tangent, convert, scalar};
 
 /// The tangent of `y = op(x)`.
 pub(super) fn unary(op: Unary, x: &Array, y: &Array, dx: &Array) -> Tangent {

@@ -2,8 +2,8 @@
 
 use crate::ir::{Axes, Monoid, Primitive};
 use crate::tracing::Array;
-use crate::transforms::autodiff::emit::{Tangent, bind_at, convert, instantiate, reshape};
 use crate::transforms::autodiff::loops::scan;
+use crate::transforms::emit::{Tangent, bind_at, convert, instantiate, reshape};
 
 /// The tangent of `y`, the largest or smallest of each element and its updates. Those that tie share it evenly.
 pub(super) fn scatter_extreme(axes: &Axes, operands: &[&Array], y: &Array, tangents: &[Tangent]) -> Array {

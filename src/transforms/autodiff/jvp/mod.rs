@@ -9,10 +9,10 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::emit::{Tangent, broadcast, instantiate, total};
 use crate::error::fail;
 use crate::ir::{Monoid, Primitive};
 use crate::tracing::{Array, Interpreter, Trace, Tracer, bind, bind_many, interpret};
+use crate::transforms::emit::{Tangent, broadcast, instantiate, total};
 use crate::transforms::library;
 
 /// Primal values and their tangents.

@@ -1,11 +1,11 @@
 //! Tangents of products and extremes along axes. None divides by an element, so zeros are safe at any order.
 
-use crate::ir::{Monoid, Primitive, Shape};
+use crate::ir::{Monoid, Primitive, Shape, other_axes};
 use crate::tracing::{Array, bind};
-use crate::transforms::autodiff::emit::{
-    Tangent, broadcast, convert, move_axis, narrow, other_axes, permute, place, reshape, scalar, sum, zeros,
-};
 use crate::transforms::autodiff::loops::scan;
+use crate::transforms::emit::{
+    Tangent, broadcast, convert, move_axis, narrow, permute, place, reshape, scalar, sum, zeros,
+};
 
 /// The tangent of `y`, the fold of `x` over `axes`.
 pub(super) fn reduce(monoid: Monoid, axes: &[usize], x: &Array, y: &Array, dx: &Array) -> Tangent {

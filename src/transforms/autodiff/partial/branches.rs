@@ -5,8 +5,8 @@ use super::{Results, Separated, bind_known};
 use crate::ir::{CallKind, Primitive, Program, Type, Var};
 use crate::tracing::{Array, bind_all, derived, evaluate, input_types, stage_closed, types_of};
 use crate::transforms::autodiff::dataflow::{Vars, is_repeatable};
-use crate::transforms::autodiff::emit::zeros;
-use crate::transforms::autodiff::mask::{include, omit, pick};
+use crate::transforms::emit::zeros;
+use crate::transforms::mask::{include, omit, pick};
 
 pub(super) fn call(body: &Program, kind: &CallKind, operands: &[Array], unknown: &[bool]) -> Results {
     let (halves, forwarded, count, is_unknown) = derived(body, (kind.clone(), unknown.to_vec()), || {

@@ -6,9 +6,9 @@ use crate::error::fail;
 use crate::ir::{DType, Primitive, Program, Type, Var};
 use crate::tracing::{Array, bind_all, evaluate, stage_closed, types_of};
 use crate::transforms::autodiff::dataflow::{Vars, ancestors_in_loop, descendants, extract, is_repeatable};
-use crate::transforms::autodiff::emit::zeros;
-use crate::transforms::autodiff::mask::{include, omit, pick};
 use crate::transforms::autodiff::transpose::fail_nonlinear;
+use crate::transforms::emit::zeros;
+use crate::transforms::mask::{include, omit, pick};
 
 /// The most elements of a carry that is worth saving only to recompute other residuals from it.
 const SMALL_CARRY: usize = 64;

@@ -14,11 +14,11 @@ use smallvec::SmallVec;
 
 use super::custom;
 use super::dataflow::{Vars, ancestors, descendants, extract};
-use super::mask::{merge, pick};
 use crate::ir::{CallKind, Equation, Primitive, Program, Var};
 use crate::tracing::{
     Array, Interpreter, Trace, Tracer, bind_all, bind_many, derived, evaluate, input_types, interpret, stage_closed,
 };
+use crate::transforms::mask::{merge, pick};
 
 /// Runs `f` so that each primitive that it binds is wholly known or wholly unknown.
 #[track_caller]

@@ -6,9 +6,9 @@ use super::{Flow, backward, fail_nonlinear};
 use crate::ir::{CallKind, Primitive, Program, Var};
 use crate::tracing::{Array, bind_all, derived, stage_closed, types_of};
 use crate::transforms::autodiff::dataflow::{ancestors_in_loop, pruned};
-use crate::transforms::autodiff::emit::{Tangent, instantiate, sum};
-use crate::transforms::autodiff::mask::{include, pick, present, unpick};
 use crate::transforms::autodiff::{custom, loops};
+use crate::transforms::emit::{Tangent, instantiate, sum};
+use crate::transforms::mask::{include, pick, present, unpick};
 
 /// A map stays one if its constants' cotangents, which it must then stack, have at most this many elements.
 const FEW_ELEMENTS: usize = 64;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use crate::ir::{Axes, DType, Monoid, Primitive, Scalar, Source, Span, Type};
 use crate::tracing::{Array, at, bind, source};
-use crate::transforms::autodiff::emit::{Tangent, bind_at, broadcast, pad, padding_to, total, zeros};
+use crate::transforms::emit::{Tangent, bind_at, broadcast, pad, padding_to, total, zeros};
 
 /// A block is updated in place if the array has at least this many elements...
 const LARGE: usize = 256;

@@ -3,7 +3,7 @@
 use super::{Pass, fail_nonlinear};
 use crate::ir::{Axes, Binary, Equation, Primitive, Scalar, Type, Unary};
 use crate::tracing::{Array, bind};
-use crate::transforms::autodiff::emit::{broadcast, convert, reshape, scalar, sum};
+use crate::transforms::emit::{broadcast, convert, reshape, scalar, sum};
 
 /// `ct` may be compact.
 pub(super) fn transpose(pass: &mut Pass, equation: &Equation, ct: &Array) {

@@ -5,7 +5,7 @@
 use super::{Pass, Piece};
 use crate::ir::{Axes, Binary, DType, Equation, Primitive};
 use crate::tracing::{Array, bind, bind_many};
-use crate::transforms::autodiff::emit::{bind_at, narrow, place, reshape, scalar, spread, zeros};
+use crate::transforms::emit::{bind_at, narrow, place, reshape, scalar, spread, zeros};
 
 /// Up to this many indices are searched for duplicates by comparing all pairs.
 const FEW_INDICES: usize = 64;
@@ -46,7 +46,7 @@ pub(super) fn transpose(pass: &mut Pass, equation: &Equation, ct: Array) {
                     lands = is_last(&inside, &sizes, &lands) & &lands;
                 }
                 let read = bind_at(Primitive::Gather { axes: axes.clone() }, &[&ct], &indices);
-                place(&lands, read.shape(), (0..lands.ndim()).collect()).select(&read, 0)
+                place(&lands, read.shape(), 0..lands.ndim()).select(&read, 0)
             });
             pass.add(x, || match combine {
                 Some(_) => ct,

@@ -13,10 +13,10 @@ mod reversal;
 
 use cotangent::{Cotangent, Piece};
 
-use super::emit::{Tangent, bind_at, broadcast, total};
 use crate::error::fail;
 use crate::ir::{Equation, Monoid, Primitive, Program, Type, Var};
 use crate::tracing::{Array, at, bind, bind_all};
+use crate::transforms::emit::{Tangent, bind_at, broadcast, total};
 use crate::transforms::library;
 
 /// Adds to `sums` the cotangents of the inputs of `program`, which is linear in those that are not `known`.

@@ -1,11 +1,10 @@
 //! Transposes of sums, and of primitives that move elements to places that are known beforehand.
 
 use super::{Pass, Piece};
-use crate::ir::{Axes, DType, Equation, Monoid, Padding, Primitive, Shape, Span, Type};
+use crate::ir::{Axes, DType, Equation, Monoid, Padding, Primitive, Shape, Span, Type, extent, other_axes};
 use crate::tracing::{Array, bind};
-use crate::transforms::autodiff::emit::{
-    broadcast, extent, move_axis, narrow, other_axes, pad, reshape, resized, scalar, slice, spread, sum, total,
-    unpermute, zeros,
+use crate::transforms::emit::{
+    broadcast, move_axis, narrow, pad, reshape, resized, scalar, slice, spread, sum, total, unpermute, zeros,
 };
 
 /// The most terms in the transpose of overlapping windows. Beyond it, one scatter is better.

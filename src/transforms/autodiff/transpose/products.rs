@@ -1,10 +1,10 @@
 //! Transposes of matrix products and convolutions, which are again such.
 
 use super::Pass;
-use crate::ir::{Axes, Contraction, ConvAxis, Equation, Padding, Primitive};
+use crate::ir::{Axes, Contraction, ConvAxis, Equation, Padding, Primitive, extent, other_axes};
 use crate::ops::correlate;
 use crate::tracing::{Array, bind};
-use crate::transforms::autodiff::emit::{extent, move_axis, other_axes, unpermute};
+use crate::transforms::emit::{move_axis, unpermute};
 
 pub(super) fn transpose(pass: &mut Pass, equation: &Equation, ct: &Array) {
     let side = usize::from(!pass.is_linear(equation.operands[0]));

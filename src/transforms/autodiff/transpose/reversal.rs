@@ -12,9 +12,9 @@ use super::{Flow, backward};
 use crate::ir::{Binary, DType, Primitive, Program, Type, Unary};
 use crate::tracing::{Array, bind, evaluate};
 use crate::transforms::autodiff::dataflow::{descendants, extract};
-use crate::transforms::autodiff::emit::{bind_at, place, reshape, resized, zeros};
 use crate::transforms::autodiff::loops::repeat_while;
-use crate::transforms::autodiff::mask::{include, omit, pick, unpick};
+use crate::transforms::emit::{bind_at, place, reshape, resized, zeros};
+use crate::transforms::mask::{include, omit, pick, unpick};
 
 /// The stack has as many slots as fit in this many bytes...
 const STACK_BYTES: usize = 16 << 10;
@@ -66,7 +66,7 @@ fn fold_backwards(
     visit: impl FnOnce(&[Array], &[Array]) -> Vec<Array>,
 ) -> Vec<Array> {
     let slots = (STACK_BYTES / first.iter().map(|x| x.ty().bytes()).sum::<usize>()).clamp(SLOTS[0], SLOTS[1]);
-    let column = |x: &Array| place(x, &[&[slots], x.shape()].concat(), (1..=x.ndim()).collect());
+    let column = |x: &Array| place(x, &[&[slots], x.shape()].concat(), 1..=x.ndim());
     let stack: Vec<Array> = [index_zero()].into_iter().chain(first.iter().map(column)).collect();
     let size = stack.len();
 

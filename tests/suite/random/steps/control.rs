@@ -31,7 +31,7 @@ fn next_carry(body: &Scope, carry: &[Array], counter: &Array) -> Vec<Array> {
             (1 | 2, Some(twin)) => twin.clone(),
             (3 | 4, _) if x.ndim() > 0 && x.size() > 0 => {
                 let row = anything(&x.shape()[1..], x.dtype());
-                x.dynamic_update_slice_axis(0, counter, &row.expand_dims(0))
+                x.dynamic_update_slice_axis(counter, &row.expand_dims(0), 0)
             }
             (5 | 6, _) => x + anything(x.shape(), x.dtype()),
             _ => anything(x.shape(), x.dtype()),
@@ -66,10 +66,28 @@ pub fn loop_on_carry(scope: &Scope, x: &Array) -> Vec<Array> {
     }
 }
 
+/// One block, in both branches or at each step of a loop. Its results keep their own types, so they can be anything
+/// that it made: an array beside its update, say, or a view of the carry.
+pub fn repeated_block(scope: &Scope, x: &Array) -> Vec<Array> {
+    let (dice, first) = (&scope.dice, company(scope, x));
+    let seed = dice.bits();
+    let step = |i: &Array, arguments: &Vec<Array>| {
+        let body = scope.block(seed, arguments, 1);
+        let results = [body.unused(), vec![body.pick(), body.pick()]].concat();
+        (next_carry(&body, arguments, i), results.map_leaves(|x| cast(x, x.dtype())))
+    };
+    let once = step(&array(0), &first);
+    let (carry, results) = match dice.one_in(2) {
+        true => cond(&scope.mask(&[]), || step(&array(1), &first), || step(&array(2), &once.0)),
+        false => fori_loop(0, dice.between(1, 3), |i, (carry, _)| step(i, carry), &once),
+    };
+    [carry, results].concat()
+}
+
 /// `x` and perhaps another value, with the same number of rows.
 fn rows(scope: &Scope, x: &Array) -> Vec<Array> {
     let (x, axis) = scope.with_axis(x);
-    let x = x.moveaxis(axis, 0).slice_axis(0, 0..x.shape()[axis].min(MAX_ROWS));
+    let x = x.moveaxis(axis, 0).slice_axis(0..x.shape()[axis].min(MAX_ROWS), 0);
     let other = scope.dice.one_in(2).then(|| scope.like(&x.shape()[..scope.dice.between(1, x.ndim())], scope.dtype()));
     [x].into_iter().chain(other).collect()
 }

@@ -142,13 +142,19 @@ pub fn convert(scope: &Scope, x: &Array) -> Vec<Array> {
         0 => cast(&arange(x.size(), I32).reshape(x.shape()), dtype) / x.size().max(1) + x,
         1 => Key::new(scope.indices(&[], 100, false)).uniform(x.shape(), F64) * x,
         _ if scope.is_smooth() => x * scope.constant(x.shape(), F64),
-        // The bits of a NaN are not promised.
-        2 if x.dtype() != Bool && !x.dtype().is_complex() => {
-            let is_as_wide = |other: &&DType| other.size() == x.dtype().size() && **other != Bool;
-            let others: Vec<DType> =
-                DType::ALL.iter().filter(is_as_wide).filter(|t| !t.is_complex()).copied().collect();
-            x.nan_to_num().bitcast(dice.choose(&others))
-        }
+        2 => return bitcast(scope, x),
         _ => cast(x, dtype),
+    }]
+}
+
+/// Takes the same bytes for elements of any width.
+pub fn bitcast(scope: &Scope, x: &Array) -> Vec<Array> {
+    let types: Vec<DType> = DType::ALL.iter().copied().filter(|t| t.is_integer() || t.is_float()).collect();
+    let (x, dtype) = (to_real(x), scope.dice.choose(&types));
+    // The bits of a NaN are not promised.
+    let x = if x.dtype().is_float() { x.nan_to_num() } else { x };
+    vec![match dtype.size() / x.dtype().size() {
+        0 | 1 => x.bitcast(dtype),
+        parts => scope.fit(&x, &[x.size() / parts, parts]).bitcast(dtype),
     }]
 }

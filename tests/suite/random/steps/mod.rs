@@ -5,7 +5,7 @@ mod elementwise;
 mod movement;
 mod reduction;
 
-pub use control::{branch, call, derivative, lanes, loop_of_rows, loop_on_carry};
-pub use elementwise::{binary, convert, unary};
+pub use control::{branch, call, derivative, lanes, loop_of_rows, loop_on_carry, repeated_block};
+pub use elementwise::{binary, bitcast, convert, unary};
 pub use movement::{index, rearrange, resize, update};
-pub use reduction::{cumulative, product, reduce};
+pub use reduction::{cumulative, product, reduce, tall_product};

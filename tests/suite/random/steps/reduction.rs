@@ -1,7 +1,7 @@
 //! Steps that combine many elements into each result.
 
-use tracelift::ir::{Builder, ConvAxis, Padding, Primitive, Type};
 use tracelift::prelude::*;
+use tracelift_ir::{Builder, ConvAxis, Padding, Primitive, Type};
 
 use super::super::data::length;
 use super::super::scope::{Scope, to_real};
@@ -67,6 +67,17 @@ pub fn product(scope: &Scope, x: &Array) -> Vec<Array> {
     vec![if scope.is_smooth() { y.arcsinh() } else { y }]
 }
 
+/// A batch of narrow products with thousands of rows between them, which are folded along and then across the rows.
+pub fn tall_product(scope: &Scope, x: &Array) -> Vec<Array> {
+    let (dice, x) = (&scope.dice, scope.to_float(x));
+    let (batch, k, n) = (dice.choose(&[1, 2, 3, 4, 5, 32]), dice.between(2, 5), dice.choose(&[3, 8, 17, 32]));
+    let rows = (dice.choose(&[600_usize, 4100, 16_400]) / batch).next_multiple_of(dice.choose(&[1, 16, 64, 512]));
+    let y = scope.fit(&x, &[batch, rows, k]).matmul(&scope.like(&[batch, k, n], x.dtype()));
+    let along: [fn(&Array) -> Array; 4] = [|y| y.max(-1), |y| y.sum(-1), |y| y - y.max(Keep(-1)), Array::abs];
+    let across: [fn(&Array) -> Array; 3] = [|y| y.ravel().sum(0), |y| y.flatten(0, 1).sum(0), |y| y.min(1)];
+    vec![dice.choose(&across)(&dice.choose(&along)(&y))]
+}
+
 /// The last one or two axes are spatial. The primitive is bound directly, since no layer offers all its geometries.
 fn convolve(scope: &Scope, x: &Array) -> Array {
     let dice = &scope.dice;
@@ -85,5 +96,5 @@ fn convolve(scope: &Scope, x: &Array) -> Array {
     let mut builder = Builder::new();
     let operands = [&x, &kernel].map(|x| builder.input(Type::new(x.dtype(), x.shape())));
     let results = builder.push(Primitive::Conv(spatial.iter().map(geometry).collect()), &operands, None).unwrap();
-    call_program(&builder.finish(&results), &[&x, &kernel]).remove(0)
+    Program::from(builder.finish(&results)).call(&[&x, &kernel]).remove(0)
 }

@@ -1,6 +1,6 @@
 //! Structural primitives as plain functions, which emit nothing when they would change nothing.
 
-use crate::ir::{Axes, Monoid, Padding, Primitive, Scalar, Shape, Span, Type};
+use crate::ir::{Axes, Monoid, Padding, Primitive, Scalar, Shape, Span, Type, extent, other_axes};
 use crate::tracing::{Array, bind};
 
 /// A tangent or cotangent. `None` is a symbolic zero, which costs nothing and multiplies no infinity.
@@ -31,16 +31,16 @@ pub(super) fn total(terms: impl IntoIterator<Item = Array>) -> Tangent {
 
 /// Broadcasts an array that has rank 0 or the rank of `shape`.
 pub(super) fn broadcast(x: &Array, shape: &[usize]) -> Array {
-    place(x, shape, (0..x.ndim()).collect())
+    place(x, shape, 0..x.ndim())
 }
 
 /// Broadcasts to `shape`, in which the axes of `x` become `axes`.
-pub(super) fn place(x: &Array, shape: &[usize], axes: Axes) -> Array {
-    if x.shape() == shape { x.clone() } else { bind(Primitive::Broadcast { shape: shape.into(), axes }, &[x]) }
+pub(super) fn place(x: &Array, shape: &[usize], axes: impl IntoIterator<Item = usize>) -> Array {
+    x.spread(shape, &axes.into_iter().collect::<Axes>())
 }
 
 pub(super) fn reshape(x: &Array, shape: &[usize]) -> Array {
-    if x.shape() == shape { x.clone() } else { bind(Primitive::Reshape(shape.into()), &[x]) }
+    x.reshaped(shape.into())
 }
 
 /// `shape` with another size on one axis.
@@ -51,7 +51,7 @@ pub(super) fn resized(shape: &[usize], axis: usize, size: usize) -> Shape {
 }
 
 pub(super) fn permute(x: &Array, order: &[usize]) -> Array {
-    if order.is_sorted() { x.clone() } else { bind(Primitive::Transpose(order.into()), &[x]) }
+    x.permuted(order.into())
 }
 
 /// Sends axis `i` to `destinations[i]`: the inverse of [`permute`].
@@ -67,11 +67,6 @@ pub(super) fn move_axis(x: &Array, from: usize, to: usize) -> Array {
     permute(x, &order)
 }
 
-/// The axes below `rank` that are not among `axes`.
-pub(super) fn other_axes(rank: usize, axes: &[usize]) -> Axes {
-    (0..rank).filter(|axis| !axes.contains(axis)).collect()
-}
-
 pub(super) fn sum(x: &Array, axes: &[usize]) -> Array {
     if axes.is_empty() { x.clone() } else { bind(Primitive::Reduce { monoid: Monoid::Add, axes: axes.into() }, &[x]) }
 }
@@ -84,8 +79,7 @@ pub(super) fn slice(x: &Array, spans: impl IntoIterator<Item = Span>) -> Array {
 
 /// `size` positions of one axis.
 pub(super) fn narrow(x: &Array, axis: usize, start: usize, size: usize) -> Array {
-    let whole = |size| Span { start: 0, size, step: 1 };
-    let span = |(other, &length)| if other == axis { Span { start, size, step: 1 } } else { whole(length) };
+    let span = |(other, &length)| if other == axis { Span { start, size, step: 1 } } else { Span::whole(length) };
     slice(x, x.shape().iter().enumerate().map(span))
 }
 
@@ -108,13 +102,7 @@ pub(super) fn padding_to(span: Span, length: usize) -> Padding {
     Padding { low: span.start as isize, high, interior: if span.size > 1 { span.step - 1 } else { 0 } }
 }
 
-/// The length that `size` positions cover when they lie `step` apart.
-pub(super) fn extent(size: usize, step: usize) -> usize {
-    size.checked_sub(1).map_or(0, |gaps| gaps * step + 1)
-}
-
 /// Casts to the element type and weakness of `ty`.
 pub(super) fn convert(x: &Array, ty: &Type) -> Array {
-    let Type { dtype, weak, .. } = *ty;
-    if (x.dtype(), x.is_weak()) == (dtype, weak) { x.clone() } else { bind(Primitive::Convert { dtype, weak }, &[x]) }
+    x.cast(ty.dtype, ty.weak)
 }
