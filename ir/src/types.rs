@@ -46,15 +46,9 @@ impl Type {
         if self.rank() > Type::MAX_RANK {
             return Err(format!("an array of {} axes is beyond the limit of {}", self.rank(), Type::MAX_RANK));
         }
-        Type::check_size(self.dtype, &self.shape)
-    }
-
-    /// Checks the limit on elements alone.
-    pub fn check_size(dtype: DType, shape: &[usize]) -> Result<(), String> {
-        let elements = shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
+        let elements = self.shape.iter().fold(1usize, |product, &size| product.saturating_mul(size.max(1)));
         if elements > Type::MAX_ELEMENTS {
-            let (ty, bits) = (Type::new(dtype, shape), Type::MAX_ELEMENTS.ilog2());
-            return Err(format!("{ty} is too large: the limit is 2^{bits} elements"));
+            return Err(format!("{self} is too large: the limit is 2^{} elements", Type::MAX_ELEMENTS.ilog2()));
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ mod place;
 mod stage;
 
 pub(crate) use kernel::{Kernel, Nest, PARALLEL_WORK};
-pub(crate) use place::{HUGE, UNROLLED};
+pub(crate) use place::UNROLLED;
 pub(crate) use stage::{PRODUCT_ROWS, Rows, Stage};
 
 use super::graph::{Graph, Id};

@@ -17,8 +17,6 @@ const MAX_COPIES: usize = 64;
 const MAX_PLACES: usize = 64;
 /// Lowering unrolls axes this short, so a value that does not vary along one is computed once.
 pub(crate) const UNROLLED: usize = 4;
-/// From this size, positions need 64 bits.
-pub(crate) const HUGE: usize = 1 << 30;
 
 pub(super) struct Placement {
     pub places: Vec<Place>,
@@ -95,11 +93,13 @@ impl Placer<'_> {
 
     fn inlines(&self, id: Id, uses: &[Use], costs: &Costs) -> bool {
         let (graph, node) = (self.graph, &self.graph[id]);
-        if self.required[id.index()] || !cost::can_inline(graph, id) {
-            return false;
-        }
-        if uses.is_empty() || node.op == Op::Iota {
+        let is_required = self.required[id.index()];
+        // A node has no uses if only a part of it that is cut away would be read.
+        if !is_required && (uses.is_empty() || node.op == Op::Iota) {
             return true;
+        }
+        if is_required || !cost::can_inline(graph, id) {
+            return false;
         }
         let x = graph.owner(node.operands[0]);
         let too_deep = uses.iter().any(|request| request.depth > MAX_DEPTH);
@@ -206,12 +206,7 @@ impl Placer<'_> {
         let Some(read) = read else { return };
         let stage = &mut self.placement.stages[like.stage];
         let mut elements = Vec::new();
-        for guard in &read.guards {
-            if self.indices.bounds(guard.position).iter().any(|bound| bound.unsigned_abs() >= HUGE as u64) {
-                stage.wide = stage.wide.with(self.indices.uses(guard.position));
-            }
-            stage.guards.push(*guard);
-        }
+        stage.guards.extend(&read.guards);
         read.index.iter().for_each(|&expr| self.indices.elements(expr, &mut elements));
         for (node, mut index) in elements {
             index.truncate(self.graph[node].shape.len());
@@ -242,7 +237,7 @@ impl Placer<'_> {
             element::widest_kind_size(primitive, graph.operand(id, node.operands.len() - 1).dtype)
         };
         let inner = if let Op::Elementwise(primitive) = &node.op { lane_bytes(primitive) } else { 0 };
-        if node.dtype.size().max(inner) == 8 || node.size() >= HUGE {
+        if node.dtype.size().max(inner) == 8 {
             stage.wide = stage.wide.with(self.indices.all_uses(&request.index));
         }
     }

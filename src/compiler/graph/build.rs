@@ -3,7 +3,7 @@
 use std::ops::Index;
 
 use rustc_hash::FxHashMap;
-use tracelift_ir::{DType, Literal, Scalar, Type};
+use tracelift_ir::{DType, Literal, Scalar};
 
 use super::{Graph, Id, Node, Op, Region};
 
@@ -17,8 +17,6 @@ pub(super) struct Builder {
     /// Only nodes of one scope are shared, which keeps a checkpoint's recomputation apart from the first computation.
     pub scope: usize,
     pub scopes: usize,
-    /// Why a node is too large. The windows of a convolution or the terms of a product can be, though no array is.
-    pub excess: Option<String>,
 }
 
 struct Open {
@@ -100,7 +98,6 @@ impl Builder {
     }
 
     fn push(&mut self, node: Node) -> Id {
-        self.excess = self.excess.take().or_else(|| Type::check_size(node.dtype, &node.shape).err());
         let id = Id(self.graph.nodes.len() as u32);
         self.graph.regions[node.region].nodes.push(id);
         self.graph.nodes.push(node);

@@ -24,17 +24,31 @@ pub(crate) fn import(program: &Program) -> Result<Graph, Error> {
     Ok(graph)
 }
 
+/// The terms of a product may become a node, so the limit on elements holds for them too.
+fn check_terms(program: &Program, Equation { primitive, operands, results, .. }: &Equation) -> Result<(), Error> {
+    let shape = |position: usize| &program[operands[position]].shape;
+    let depth: usize = match primitive {
+        Primitive::Dot(product) => product.contract[0].iter().map(|&axis| shape(0)[axis]).product(),
+        Primitive::Conv(_) => shape(1)[2..].iter().product(),
+        _ => return Ok(()),
+    };
+    let result = &program[results[0]];
+    if result.size().saturating_mul(depth) > Type::MAX_ELEMENTS {
+        let message = format!("a product is too large: {result} with {depth} terms in each element is over 2^56 terms");
+        return Err(Error::Limit { message });
+    }
+    Ok(())
+}
+
 impl Builder {
     pub fn inline(&mut self, program: &Program, inputs: &[Id]) -> Result<Vec<Id>, Error> {
         let mut nodes = vec![Id(0); program.var_count()];
         program.inputs().iter().zip(inputs).for_each(|(var, &id)| nodes[var.index()] = id);
         for equation in program.equations() {
             let operands: SmallVec<[Id; 4]> = equation.operands.iter().map(|var| nodes[var.index()]).collect();
+            check_terms(program, equation)?;
             let results = self.equation(program, equation, &operands)?;
             equation.results.iter().zip(results).for_each(|(var, id)| nodes[var.index()] = id);
-            if let Some(excess) = &self.excess {
-                return Err(Error::Limit { message: format!("in `{}`, {excess}", equation.primitive.name()) });
-            }
             if self.graph.node_count() > MAX_NODES {
                 let message = format!("the program has over {MAX_NODES} operations. Write repeated work as a `scan`");
                 return Err(Error::Limit { message });

@@ -22,6 +22,8 @@ pub(super) struct Emitter<'a> {
     pub b: Builder,
     /// The lanes of each vector in the loop nest at hand.
     pub lanes: usize,
+    /// Whether every vector must leave room for 64-bit lanes, even if its stage foresees none.
+    pub is_wide: bool,
     /// For each counter, an index and the number of times that it holds the counter.
     pub counters: FxHashMap<Expr, (Value, i64)>,
     /// Where the first element of each stored node is, or would be if it were stored whole.
@@ -48,6 +50,7 @@ impl<'a> Emitter<'a> {
             indices,
             b,
             lanes: 1,
+            is_wide: false,
             counters,
             addresses,
             registers,

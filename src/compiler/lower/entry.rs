@@ -87,14 +87,20 @@ impl Entry<'_, '_> {
         &mut self,
         action: &Action,
         arrays: impl Iterator<Item = Id>,
-        emit: impl FnOnce(&mut Emitter, usize) -> Launch,
+        emit: impl Fn(&mut Emitter, usize) -> Launch,
     ) {
         let (graph, schedule) = (self.emitter.graph, self.emitter.schedule);
         let arrays: Vec<Id> = arrays.filter(|&id| self.memory.block(id).is_some()).collect();
-        let mut kernel = Emitter::new(graph, schedule, self.emitter.indices, Builder::new(self.module.width, 3));
-        kernel.receive(&arrays);
-        let launch = emit(&mut kernel, self.module.threads);
-        let function = kernel.b.finish();
+        let mut attempt = |is_wide: bool| {
+            let mut kernel = Emitter::new(graph, schedule, self.emitter.indices, Builder::new(self.module.width, 3));
+            kernel.is_wide = is_wide;
+            kernel.receive(&arrays);
+            (emit(&mut kernel, self.module.threads), kernel.b)
+        };
+        // Only the code itself shows every need for 64-bit lanes, such as that of a position far beyond an array.
+        let (launch, code) =
+            Some(attempt(false)).filter(|(_, code)| !code.is_overfull).unwrap_or_else(|| attempt(true));
+        let function = code.finish();
         let (function, number) = self.module.add_kernel(function, &launch, action, graph);
 
         let table = self.table(&arrays);

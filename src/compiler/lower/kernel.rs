@@ -189,11 +189,11 @@ impl Emitter<'_> {
     }
 
     fn tiling(&mut self, nest: &Nest, split: Split) -> Tiling {
-        Tiling::new(self.graph, self.schedule, self.indices, nest.leader(), self.b.width(), split)
+        Tiling::new(self.graph, self.schedule, self.indices, nest.leader(), self.b.width(), self.is_wide, split)
     }
 
     fn plan(&mut self, nest: &Nest, tile: Option<(Rows, usize)>) -> Plan {
-        plan::plan(self.graph, self.indices, nest, self.b.width(), tile)
+        plan::plan(self.graph, self.indices, nest, self.b.width(), self.is_wide, tile)
     }
 }
 

@@ -14,7 +14,7 @@ use super::mask::Mask;
 use super::plan::Role;
 use super::sweep::Sweep;
 use crate::compiler::element;
-use crate::compiler::fuse::{Action, HUGE};
+use crate::compiler::fuse::Action;
 use crate::compiler::graph::{Body, Call, CallKind, Graph, Id, Op};
 use crate::compiler::index::Expr;
 use crate::compiler::loop_ir::{Binary, Comparison, Kind, Unary, Value};
@@ -58,8 +58,7 @@ impl Survey {
                 Op::Counter(_) => continue,
                 op => (usize::from(!op.is_view()), 4),
             };
-            let is_huge = node.operands.iter().any(|&operand| graph[operand].size() >= HUGE);
-            self.is_wide |= node.dtype.size().max(widest) == 8 || is_huge;
+            self.is_wide |= node.dtype.size().max(widest) == 8;
             self.elements += node.size() * cost;
             self.work = self.work.saturating_add((node.size() * cost).saturating_mul(passes));
             let Some(call) = graph.call(id) else { continue };
@@ -77,8 +76,7 @@ impl Survey {
 impl Emitter<'_> {
     pub fn map(&mut self, call: &Call, counter: Id, threads: usize) -> Launch {
         let (graph, body, length) = (self.graph, &call.bodies[0], self.graph.length(counter));
-        let is_wide =
-            length >= HUGE || call.results.iter().any(|&id| graph[id].dtype.size() == 8 || graph[id].size() >= HUGE);
+        let is_wide = self.is_wide || call.results.iter().any(|&id| graph[id].dtype.size() == 8);
         let mut survey = Survey { is_wide, ..Survey::default() };
         survey.add(graph, body.region, 1);
         self.lanes = (self.b.width() / if survey.is_wide { 64 } else { 32 }).min(length.next_power_of_two());

@@ -38,6 +38,14 @@ impl Emitter<'_> {
 
     fn loops(&mut self, nest: &Nest, plan: &Plan, share: Share, depth: usize, points: &[Point]) {
         let Some(each) = plan.loops.get(depth) else { return self.body(nest, points, share.steps) };
+        if let Some(steps) = plan.chained.filter(|_| depth + 1 == plan.loops.len() && share.steps.is_none()) {
+            let parts = self.chain_length(nest.leader(), &points[0]).div_ceil(steps);
+            return self.for_each(Sweep::new(parts, 1, None), |emitter, part, _| {
+                let part = emitter.scalar(part);
+                let steps = Some(emitter.window(part, steps));
+                emitter.loops(nest, plan, Share { steps, ..share }, depth, points);
+            });
+        }
         let window = share.window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
         let sweep = Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window };
         self.for_each(sweep, |emitter, first, count| {
@@ -77,10 +85,7 @@ impl Emitter<'_> {
             return self.interleaving(|emitter| points.iter().for_each(|point| emitter.step_at(nest, point, &mut [])));
         };
         let ordered: Vec<&Stage> = nest.stages.iter().filter(|stage| stage.along.is_some()).collect();
-        let extent = match leader.blocks(self.graph) {
-            Some(fold) => self.block_length(leader.root, fold, &points[0].index),
-            None => leader.extents[along],
-        };
+        let extent = self.chain_length(leader, &points[0]);
         let (role, step) = lane_fold(self.graph, nest).map_or((Role::Serial, 1), |fold| (Role::Vector, fold.lanes));
         let vectors = step.min(extent).div_ceil(self.lanes);
 
@@ -115,6 +120,14 @@ impl Emitter<'_> {
                 }
             }
         });
+    }
+
+    /// The steps along the ordered axis at a point.
+    fn chain_length(&self, leader: &Stage, point: &Point) -> usize {
+        match leader.blocks(self.graph) {
+            Some(fold) => self.block_length(leader.root, fold, &point.index),
+            None => leader.along.map_or(1, |along| leader.extents[along]),
+        }
     }
 
     /// Runs every stage at a point. Those with an ordered axis add to `running`.
@@ -180,7 +193,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// What a fold of several blocks has stored at a point.
+    /// What a fold has stored at a point.
     fn stored(&mut self, root: Id, point: &Point) -> Value {
         let node = &self.graph[root];
         let position = self.indices.flatten(&point.index[..node.shape.len()], &node.shape);

@@ -6,10 +6,12 @@ use tracelift_ir::DType;
 use super::emitter::Emitter;
 use super::mask::Mask;
 use crate::compiler::element;
-use crate::compiler::fuse::HUGE;
 use crate::compiler::graph::{Id, Op};
 use crate::compiler::index::{Atom, Expr, Indices, Variable};
 use crate::compiler::loop_ir::{Access, Binary, Kind, Storage, Value};
+
+/// Below this, the sum of two positions or offsets fits 32 bits.
+const HUGE: usize = 1 << 30;
 
 /// How the lanes of a position differ.
 pub(super) enum Spread {
@@ -50,7 +52,7 @@ impl Emitter<'_> {
         let reach = self.indices.bounds(position).into_iter().fold(bound as u64, |most, x| most.max(x.unsigned_abs()));
         match self.indices.uses(position).has(Variable::Lane) {
             false => Kind::Index,
-            true if reach < 2 * HUGE as u64 => Kind::I32,
+            true if reach <= i32::MAX as u64 => Kind::I32,
             true => Kind::I64,
         }
     }

@@ -156,7 +156,7 @@ impl<'a> Planner<'a> {
             if self.schedule.place(result) == Place::Memory {
                 let mut origins =
                     call.bodies.iter().filter_map(|body| self.origin(body.results[position], body.region));
-                let origin = origins.find(|&origin| spare.claim(origin));
+                let origin = origins.find(|&origin| self.schedule.is_stored(origin) && spare.claim(origin));
                 let block = self.touch(origin.unwrap_or(result));
                 self.memory.blocks.insert(result, block);
                 given.extend(origin);

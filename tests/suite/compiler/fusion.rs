@@ -98,3 +98,48 @@ fn a_short_last_axis_is_stored_in_whole_vectors() {
         (0..parts).for_each(|part| assert_same(&stacked.at(s![.., part]), &(x.exp() + part)));
     }
 }
+
+#[test]
+fn a_large_fold_across_rows_keeps_its_order() {
+    fn sum(column: &[f32]) -> f32 {
+        let blocks: Vec<f32> = column.chunks(32).map(|block| block.iter().sum()).collect();
+        if let [total] = blocks[..] { total } else { sum(&blocks) }
+    }
+    for [batch, rows, columns] in [[1, 20, 7001], [1, 1027, 131], [3, 75, 600], [1, 33, 4100], [1, 65_601, 129]] {
+        let x = normal(&[batch, rows, columns]);
+        let by_column = x.swapaxes(1, 2);
+        let sums: Vec<f32> = by_column.as_slice::<f32>().chunks(rows).map(sum).collect();
+        for &bits in Options::simd_widths() {
+            let f = jit(|x: &Array| (x.sum(1), x.max(1), x * 2));
+            let (total, peak, double) = Options::current().with_simd(bits).with_threads(3).scope(|| f(&x));
+            assert!(total.as_slice::<f32>() == sums, "{rows} by {columns}");
+            assert!((peak.array_equal(&by_column.max(2)) & double.array_equal(&(&x + &x))).item::<bool>());
+        }
+    }
+}
+
+#[test]
+fn lanes_of_64_bits_that_no_stage_foresees() {
+    let halves = || (arange(70_000, F64) * 0.5).astype(F32);
+    let x = arange(400_000, F32).reshape([4, 100_000]);
+    let far = |x: &Array| x.at(s![.., ..3]).pad([(0, 29_996), (0, 0)], 0).reshape([90_000]);
+    for &bits in Options::simd_widths() {
+        Options::current().with_simd(bits).scope(|| {
+            assert_same(&jit(|one: &Array| map(|x: &Array| x + one, &halves()))(&ones([], F32)), &(halves() + 1));
+            compiled(|x: &Array| far(x).sqrt(), x.clone());
+            compiled(|x: &Array| far(x).sum(0), x.clone());
+            compiled(
+                |x: &Array| x.at(s![.., ..30]).matmul(&far(x).reshape([30, 3000])) + far(x).at(s![..3000]),
+                x.clone(),
+            );
+        });
+    }
+}
+
+#[test]
+fn a_fold_that_is_cut_away_is_not_computed() {
+    let f = |x: &Array| concatenate([x.cumsum(1).sum(0), x.max(0), -x.at(s![0])], 0).at(s![2 * x.shape()[1]..]);
+    for shape in [[20, 7001], [256, 400]] {
+        assert_eq!(compiled(f, normal(&shape)).kernels(), 1);
+    }
+}

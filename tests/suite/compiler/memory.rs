@@ -78,3 +78,15 @@ fn a_check_can_show_a_complex_number() {
     let error = catch(|| text.parse::<Program>().unwrap().call(&[&z])).unwrap_err().to_string();
     assert!(error.contains("got -3") && error.contains("-4"), "{error}");
 }
+
+#[test]
+fn a_branch_takes_over_no_block_from_an_array_in_registers() {
+    let f = jit(|x: &Array, choice: &Array| {
+        let sums = x.cumsum(0);
+        let (few, sorted) = (-sums.at(s![8..12]), sums.sort(0));
+        (sorted, cond(choice, || few.update(s![0]).set(1.0).bitcast(U8), || zeros([4, 8], U8)).astype(I32))
+    });
+    let (sorted, bytes) = f(&arange(20, F64), &ones([], Bool));
+    assert_eq!(sorted.to_vec::<f64>(), arange(20, F64).cumsum(0).to_vec::<f64>());
+    assert_eq!(bytes.astype(U8).bitcast(F64).to_vec::<f64>(), [1.0, -45.0, -55.0, -66.0]);
+}

@@ -88,7 +88,7 @@ fn under_transforms() {
 
 #[test]
 fn large_enough_for_threads() {
-    run(Recipe { limits: &[60_000, 140_000], depth: 1, ..TRANSFORMED }, same_bits, 0..6);
+    run(Recipe { limits: &[60_000, 140_000, 300_000], depth: 1, ..TRANSFORMED }, same_bits, 0..6);
 }
 
 #[test]

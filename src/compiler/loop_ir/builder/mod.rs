@@ -34,6 +34,8 @@ pub(crate) struct Builder {
     blocks_opened: u32,
     fence: Fence,
     invariant_loads: FxHashSet<Value>,
+    /// Whether some vector is wider than a register. Such a function cannot be finished.
+    pub is_overfull: bool,
 }
 
 /// A block, which is open if the frame at its depth has its serial number.
@@ -73,6 +75,7 @@ impl Builder {
         };
         let mut builder = Builder {
             width,
+            is_overfull: false,
             parameters: Vec::new(),
             values: Vec::with_capacity(128),
             homes: Vec::with_capacity(128),
@@ -88,6 +91,7 @@ impl Builder {
 
     /// The function, without the values, carries, merges and loops that no store, call or return depends on.
     pub fn finish(mut self) -> Function {
+        assert!(!self.is_overfull, "a vector is wider than {} bits", self.width);
         assert_eq!(self.depth(), 0, "a loop or branch is still open");
         let mut body = self.frames.swap_remove(0).statements;
         dead_code::remove(&mut body, &self.values);
@@ -260,7 +264,7 @@ impl Builder {
     }
 
     fn declare(&mut self, op: Op, ty: Type, depth: usize) -> Value {
-        debug_assert!(ty.lanes * ty.kind.size() * 8 <= self.width, "{op:?} of {ty:?} exceeds {} bits", self.width);
+        self.is_overfull |= ty.lanes * ty.kind.size() * 8 > self.width;
         self.values.push((op, ty));
         self.homes.push(self.frames[depth].home);
         Value(self.values.len() as u32 - 1)

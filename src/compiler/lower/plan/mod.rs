@@ -17,6 +17,12 @@ const CUT_CODE: usize = 3000;
 /// Independent chains that keep an adder busy, and the most that fit in registers beside their operands.
 const CHAINS: usize = 4;
 const MAX_CHAINS: usize = 16;
+/// The processor fetches ahead in about this many streams, one for each page.
+const STREAMS: usize = 8;
+const PAGE: usize = 4096;
+/// The sizes from which a nest's operands outgrow a core's own cache, and the shared one.
+const STREAMED_POINTS: usize = 1 << 17;
+const UNCACHED_POINTS: usize = 1 << 23;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -43,6 +49,8 @@ pub(super) struct Plan {
     pub lanes: usize,
     /// The positions of the first loop in one tile of rows, if the nest is cut into such.
     pub span: Option<usize>,
+    /// If the last loop runs several times and resumes a fold from its stored results, the rows that each run takes in.
+    pub chained: Option<usize>,
 }
 
 /// A position that each point loads from or stores to.
@@ -58,6 +66,7 @@ struct Planner<'a> {
     nest: &'a Nest,
     leader: &'a Stage,
     width: usize,
+    is_wide: bool,
     touches: Vec<Touch>,
     guards: Vec<Guard>,
     plan: Plan,
@@ -85,6 +94,7 @@ pub(super) fn plan(
     indices: &mut Indices,
     nest: &Nest,
     width: usize,
+    is_wide: bool,
     tile: Option<(Rows, usize)>,
 ) -> Plan {
     let leader = nest.leader();
@@ -103,8 +113,8 @@ pub(super) fn plan(
         }
         guards.extend(&stage.guards);
     }
-    let plan = Plan { loops: Vec::new(), lanes: 1, span: None };
-    let mut planner = Planner { graph, indices, nest, leader, width, touches, guards, plan };
+    let plan = Plan { loops: Vec::new(), lanes: 1, span: None, chained: None };
+    let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
     planner.merge_axes(tile);
     match leader.along.filter(|_| lane_fold(graph, nest).is_some()) {
         Some(along) => planner.plan.lanes = planner.most_lanes(&[along]),
@@ -112,6 +122,7 @@ pub(super) fn plan(
     }
     let copies = planner.unroll();
     planner.cut(copies);
+    planner.plan.chained = planner.chained_rows().filter(|_| tile.is_none());
     planner.plan
 }
 
@@ -167,7 +178,7 @@ impl Planner<'_> {
         let is_wide = |stage: &Stage| {
             self.graph[stage.root].dtype.size() == 8 || axes.iter().any(|&axis| stage.wide.has(Variable::Axis(axis)))
         };
-        self.width / if self.nest.stages.iter().any(is_wide) { 64 } else { 32 }
+        self.width / if self.is_wide || self.nest.stages.iter().any(is_wide) { 64 } else { 32 }
     }
 
     /// The largest power of two that a loop's step may be.
@@ -207,6 +218,22 @@ impl Planner<'_> {
             }
         }
         copies
+    }
+
+    /// How many rows a large fold across rows should take in before it moves along them. A whole block at once would
+    /// be more streams than the processor fetches ahead.
+    fn chained_rows(&self) -> Option<usize> {
+        let (along, last) = (self.leader.along?, self.plan.loops.last()?);
+        let Op::Fold(Fold { axis, block, lanes: 1, .. }) = self.graph[self.leader.root].op else { return None };
+        let distance = |touch: &Touch| {
+            Some(self.indices.stride(touch.position, Variable::Axis(along))?.unsigned_abs() as usize * touch.bytes)
+        };
+        let row = self.touches.iter().filter_map(distance).max()?;
+        let moves_along = last.role == Role::Vector && last.axes[0] > axis && last.extent >= 2 * last.step;
+        let points = self.leader.points();
+        // Rows that share a page are one stream, which only pays to keep in order when it comes from memory.
+        let rows = if 2 * row <= PAGE && points >= UNCACHED_POINTS { 1 } else { STREAMS };
+        (moves_along && block > STREAMS && points >= STREAMED_POINTS).then_some(rows)
     }
 
     /// Cuts loops where guards begin or cease to hold, innermost first and for as long as the code stays small.

@@ -168,7 +168,7 @@ impl Emitter<'_> {
 
     fn epilogue(&mut self, job: &Job, strip: &Strip) {
         let (graph, stages) = (self.graph, &job.nest.stages[1..]);
-        if stages.iter().any(|stage| stage.wide != Uses::default()) {
+        if self.is_wide || stages.iter().any(|stage| stage.wide != Uses::default()) {
             self.lanes = self.lanes.min(self.b.width() / 64);
         }
         self.for_each(Sweep::new(strip.count, 1, None), |emitter, row, _| {

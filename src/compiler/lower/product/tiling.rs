@@ -62,6 +62,7 @@ impl Tiling {
         indices: &mut Indices,
         stage: &Stage,
         width: usize,
+        is_wide: bool,
         split: Split,
     ) -> Tiling {
         let (node, rank) = (&graph[stage.root], stage.extents.len() - 3);
@@ -81,7 +82,7 @@ impl Tiling {
         let is_near = pitch.is_some_and(|pitch| pitch.unsigned_abs() as usize * k * size <= UNPACKED_BYTES);
 
         let lanes_along =
-            |axis: usize| if stage.wide.has(Variable::Axis(axis)) { lanes.min(width / 64) } else { lanes };
+            |axis: usize| if is_wide || stage.wide.has(Variable::Axis(axis)) { lanes.min(width / 64) } else { lanes };
         let (by_row, by_column) = (lanes_along(rank + 1), lanes_along(rank + 2));
         let row_gathers = gathers(graph, indices, stage, rank + 1, by_row);
         let packing = if gathers(graph, indices, stage, rank + 2, by_column) < row_gathers && k >= by_column {
