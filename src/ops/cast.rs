@@ -1,5 +1,6 @@
 //! Changes of element type.
 
+use super::{complex, stack};
 use crate::DType::{self, *};
 use crate::error::fail;
 use crate::ir::Primitive;
@@ -39,11 +40,21 @@ impl Array {
     /// Half floats as `f32`, for a formula of several steps that should round to them once.
     #[track_caller]
     pub(crate) fn widened(&self) -> Array {
-        if matches!(self.dtype(), F16 | BF16) { self.astype(F32) } else { self.clone() }
+        if self.is_half() { self.astype(F32) } else { self.clone() }
+    }
+
+    /// Undoes [`widened`](Self::widened), for a result of the type of `other`.
+    #[track_caller]
+    pub(crate) fn narrowed_like(self, other: &Array) -> Array {
+        if other.is_half() { self.cast_like(other) } else { self }
+    }
+
+    pub(crate) fn is_half(&self) -> bool {
+        matches!(self.dtype(), F16 | BF16)
     }
 
     /// The same bytes as another type. A narrower type adds a last axis for the parts of each element, and a wider one
-    /// consumes it.
+    /// consumes it. The derivative is 0, except between a complex type and that of its parts.
     ///
     /// ```
     /// # use tracelift::prelude::*;
@@ -90,6 +101,14 @@ impl Array {
         if parts > 1 && self.shape().last() != Some(&parts) {
             fail(op, format_args!("to become {dtype}, {ty} needs a last axis of size {parts}. Use `view`?"));
         }
-        bind(Primitive::Bitcast(dtype), &[self])
+        // The same bytes again, but by ops that have derivatives.
+        match self.is_tracer() {
+            true if dtype.real() == self.dtype() => {
+                let parts = self.astype(self.dtype()).unstack(-1);
+                complex(&parts[0], &parts[1])
+            }
+            true if self.dtype().real() == dtype => stack([self.real(), self.imag()], -1).astype(dtype),
+            _ => bind(Primitive::Bitcast(dtype), &[self]),
+        }
     }
 }

@@ -72,7 +72,8 @@ pub fn arange_step(start: impl Operand, stop: impl Operand, step: impl Operand, 
     (arange(count as usize, working) * step + start).astype(dtype)
 }
 
-/// `count` evenly spaced points from `start` to `stop`, both included, along a new first axis.
+/// `count` evenly spaced points from `start` to `stop`, both included, along a new first axis. `dtype` is a float or
+/// complex type.
 ///
 /// ```
 /// # use tracelift::prelude::*;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::promotion::{Domain, Kind, Operand, Value, aligned, broadcast_shape, common_shape};
+use super::promotion::{Domain, Kind, Operand, Value, aligned, broadcast_shape, common_shape, integer_range};
 use super::{full, zeros};
 use crate::DType::*;
 use crate::ir::{Binary, Comparison, Primitive};
@@ -57,8 +57,27 @@ macro_rules! comparisons {
 
 #[track_caller]
 fn compare(op: &str, comparison: Comparison, x: &Array, y: Value) -> Array {
-    let [x, y] = Domain::Any.pair(op, Value::Array(x), y);
-    bind(Primitive::Compare(comparison), &[&x, &y])
+    let given = [Value::Array(x), y];
+    let [x, y] = Domain::Any.pair(op, given[0], given[1]);
+    let result = bind(Primitive::Compare(comparison), &[&x, &y]);
+    for (side, value) in given.into_iter().enumerate() {
+        // A weak integer that the other type cannot hold lies on the same side of all its values as of 0.
+        if let Value::Array(weak) = value
+            && weak.is_weak()
+            && weak.dtype() == I64
+            && x.dtype().is_integer()
+            && x.dtype() != I64
+        {
+            let range = integer_range(x.dtype());
+            let fits =
+                weak.greater_equal(range.start as i64) & weak.less_equal((range.end - 1).min(i64::MAX.into()) as i64);
+            let zero = zeros([], I64);
+            let mut operands = [weak, &zero];
+            operands.rotate_left(side);
+            return fits.select(result, bind(Primitive::Compare(comparison), &operands));
+        }
+    }
+    result
 }
 
 #[track_caller]

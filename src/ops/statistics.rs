@@ -15,7 +15,7 @@ use crate::tracing::{Array, at_caller, bind_many};
 /// # use tracelift::prelude::*;
 /// let x = array([[1.0, 3.0, 8.0], [2.0, 2.0, 2.0]]);
 /// assert_eq!(x.mean(1).to_vec::<f64>(), [4.0, 2.0]);
-/// assert_eq!(x.var_ddof(1, 1).to_vec::<f64>(), [13.0, 0.0]);
+/// assert_eq!(x.var_ddof(1, -1).to_vec::<f64>(), [13.0, 0.0]);
 /// assert_eq!(x.median(..).item::<f64>(), 2.0);
 /// ```
 impl Array {

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::promotion::{Domain, Operand, Value};
+use super::promotion::{Domain, Operand, Value, integer_range};
 use super::{Int, complex};
 use crate::DType;
 use crate::error::fail;
@@ -202,7 +202,7 @@ impl Array {
         self.rounded("round", Unary::Round)
     }
 
-    /// Rounds floats to a number of decimal places, which may be negative.
+    /// Rounds to a number of decimal places, which may be negative.
     ///
     /// ```
     /// # use tracelift::prelude::*;
@@ -213,6 +213,9 @@ impl Array {
         let decimals = decimals.int();
         if decimals == 0 || (decimals > 0 && !self.dtype().is_inexact()) {
             return self.rounded("round_to", Unary::Round);
+        }
+        if self.dtype().is_integer() {
+            return self.to_multiple(10_i128.pow(decimals.unsigned_abs().min(20) as u32));
         }
         let x = self.promoted("round_to", Domain::Float);
         let wide = x.widened();
@@ -226,6 +229,17 @@ impl Array {
             count.equal(0).select(&count, &count * scale)
         };
         rounded.cast_like(self)
+    }
+
+    /// The nearest multiples of an even number, with halves to the even multiple.
+    #[track_caller]
+    fn to_multiple(&self, step: i128) -> Array {
+        if !integer_range(self.dtype()).contains(&step) {
+            return self.zeros_like();
+        }
+        let (count, rest) = self.divmod(step as u64);
+        let is_up = (rest + (&count & 1)).greater(step as u64 / 2);
+        (count + is_up.cast_like(self)) * step as u64
     }
 
     #[track_caller]

@@ -12,7 +12,8 @@ use crate::Array;
 /// A value that passes through transforms as it is: a tree with no leaves.
 ///
 /// It is part of a jitted function's cache key, so the function can branch on it or use it as a size, and compiles once
-/// for each value. `T` must be `Clone + PartialEq + Debug + Send + Sync + 'static`.
+/// for each value. `T` must be `Clone + PartialEq + Debug + Send + Sync + 'static`. A bare float is compared by its bits
+/// and all else by `==`, so `Some(0.0)` and `Some(-0.0)` count as one value.
 ///
 /// ```
 /// use tracelift::prelude::*;

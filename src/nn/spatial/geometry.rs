@@ -51,6 +51,13 @@ pub(super) fn required(op: &str, role: &str, given: &[isize], rank: usize) -> Sh
     counts(op, role, given, 1, rank)
 }
 
+/// Fails unless a table of positions or weights along one axis is small enough to make while tracing.
+pub(super) fn expect_table(op: &str, rows: usize, columns: usize) {
+    if rows.saturating_mul(columns) > 1 << 27 {
+        fail(op, format_args!("an axis would need {rows} × {columns} taps, and the limit is 2²⁷. Do it in pieces"));
+    }
+}
+
 /// The settings that all kinds of window have, as they were written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Motion {

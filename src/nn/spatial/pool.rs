@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::geometry::{Sweep, expect_windows, required, spatial, windows};
+use super::geometry::{Sweep, expect_table, expect_windows, required, spatial, windows};
 use super::options::PoolOptions;
 use crate::DType::I64;
 use crate::error::fail;
@@ -118,6 +118,7 @@ impl Pool {
             return Pool::sliding(op, x, &window, &PoolOptions::default());
         }
         let ranges = |(before, after): (usize, usize)| {
+            expect_table(op, after, before / after + 2);
             (0..after).map(|i| i * before / after..((i + 1) * before).div_ceil(after)).collect()
         };
         Pool { op, layout: Layout::Listed(axes().map(ranges).collect()) }
@@ -142,6 +143,7 @@ impl Pool {
         match &self.layout {
             Layout::Listed(axes) => axes.iter().map(|ranges| ranges.iter().map(Range::len).collect()).collect(),
             Layout::Sliding(sweeps, counted) => (sweeps.iter().zip(counted))
+                .inspect(|(sweep, _)| expect_table(self.op, sweep.count(), 1))
                 .map(|(sweep, counted)| (0..sweep.count()).map(|window| taps_within(sweep, window, counted)).collect())
                 .collect(),
         }

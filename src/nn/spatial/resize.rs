@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::geometry::spatial;
+use super::geometry::{expect_table, spatial};
 use crate::error::fail;
 use crate::ir::Shape;
 use crate::nn::operands::on_floats;
@@ -109,29 +109,31 @@ impl Resampler {
         axes.sort_by_key(|&axis| shape[axis] > x.shape()[axis]);
         match self.mode {
             Interpolation::Nearest | Interpolation::NearestExact => {
-                axes.iter().fold(x.clone(), |x, &axis| self.pick(&x, axis, shape[axis]))
+                axes.iter().fold(x.clone(), |x, &axis| self.pick(op, &x, axis, shape[axis]))
             }
-            _ => on_floats(op, x, |x| axes.iter().fold(x.clone(), |x, &axis| self.blend(&x, axis, shape[axis]))),
+            _ => on_floats(op, x, |x| axes.iter().fold(x.clone(), |x, &axis| self.blend(op, &x, axis, shape[axis]))),
         }
     }
 
-    fn pick(&self, x: &Array, axis: usize, after: usize) -> Array {
+    fn pick(&self, op: &str, x: &Array, axis: usize, after: usize) -> Array {
         let before = x.shape()[axis];
         // A whole factor only repeats, and then the gradient is a sum and no scatter.
         if after.is_multiple_of(before) {
             return x.repeat(after / before, axis);
         }
+        expect_table(op, after, 1);
         let half = usize::from(self.mode == Interpolation::NearestExact);
         let indices = (0..after).map(|i| ((2 * i + half) * before / (2 * after)) as i64).collect();
         x.gather(axis, &Array::from_vec(indices, [after]))
     }
 
-    fn blend(&self, x: &Array, axis: usize, after: usize) -> Array {
+    fn blend(&self, op: &str, x: &Array, axis: usize, after: usize) -> Array {
         let before = x.shape()[axis];
         let ratio = before as f64 / after.max(1) as f64;
         let width = if self.antialias { ratio.max(1.0) } else { 1.0 };
         let reach = (self.radius() * width).ceil() as i64;
         let taps = 2 * reach as usize;
+        expect_table(op, after, taps);
 
         let (mut indices, mut weights) = (vec![0; taps * after], vec![0.0; taps * after]);
         for i in 0..after {

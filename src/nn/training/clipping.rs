@@ -1,8 +1,8 @@
 //! The length of a whole tree.
 
-use crate::DType::F32;
+use crate::DType::{C128, F32, F64};
 use crate::nn::operands::expect_positive;
-use crate::ops::zeros;
+use crate::ops::{result_type, zeros};
 use crate::tracing::{Array, at_caller};
 use crate::tree::Tree;
 
@@ -10,11 +10,19 @@ use crate::tree::Tree;
 #[track_caller]
 pub fn global_norm(tree: &impl Tree) -> Array {
     at_caller(|| {
-        let floats = tree.leaves().into_iter().filter(|leaf| leaf.dtype().is_inexact());
-        let squares = floats.map(|leaf| leaf.widened().abs_squared().sum(..));
-        let total = squares.reduce(|total, leaf| total + leaf).unwrap_or_else(|| zeros([], F32));
-        let is_zero = total.equal(0);
-        is_zero.select(0, is_zero.select(1, total).sqrt())
+        let floats: Vec<&Array> = tree.leaves().into_iter().filter(|leaf| leaf.dtype().is_inexact()).collect();
+        // In their own type, the squares of an exploding gradient would overflow.
+        let squares = floats
+            .iter()
+            .map(|leaf| leaf.astype(if leaf.dtype().is_complex() { C128 } else { F64 }).abs_squared().sum(..));
+        let total = squares.reduce(|total, leaf| total + leaf).unwrap_or_else(|| zeros([], F64));
+        let (is_zero, like) = (total.equal(0), zeros([], F32));
+        let dtype = if floats.iter().all(|leaf| leaf.is_weak()) && !floats.is_empty() {
+            F64
+        } else {
+            result_type(floats.into_iter().chain([&like])).real()
+        };
+        is_zero.select(0, is_zero.select(1, total).sqrt()).astype(dtype)
     })
 }
 

@@ -28,13 +28,14 @@ impl Array {
 
     /// Writes `updates` at indices of one shape, and drops those out of range.
     #[track_caller]
-    pub(in crate::ops) fn scatter(
-        &self,
-        axes: Axes,
-        indices: &[Array],
-        updates: &Array,
-        combine: Option<Monoid>,
-    ) -> Array {
+    pub(crate) fn scatter(&self, axes: Axes, indices: &[Array], updates: &Array, combine: Option<Monoid>) -> Array {
+        // A sum in half precision soon stops growing. A few updates stay in place, since widening copies the array.
+        const FEW: usize = 8;
+        let accumulates =
+            matches!(combine, Some(Monoid::Add | Monoid::Mul)) && indices.iter().any(|index| index.size() > FEW);
+        if accumulates && self.is_half() {
+            return self.widened().scatter(axes, indices, &updates.widened(), combine).cast_like(self);
+        }
         let operands: SmallVec<[&Array; 4]> = [self, updates].into_iter().chain(indices).collect();
         bind(Primitive::Scatter { axes, combine }, &operands)
     }

@@ -96,14 +96,24 @@ impl Key {
     }
 
     /// Standard normal floats, given that they lie from `low` to `high`.
+    ///
+    /// # Panics
+    /// If `low` is above `high`, or if the interval lies so far out that few draws would differ: beyond 4 standard
+    /// deviations, or 7 for `F64`.
     #[track_caller]
     pub fn truncated_normal(&self, shape: impl Ints, low: impl Operand, high: impl Operand, dtype: DType) -> Array {
         let (op, shape) = ("truncated_normal", sizes("truncated_normal", shape));
-        let (low, high) =
-            (parameter(op, Value::of(&low), &shape, dtype), parameter(op, Value::of(&high), &shape, dtype));
+        let (wide, reach) = if Format::of(op, dtype).word == U64 { (F64, 7) } else { (F32, 4) };
+        let (low, high) = (parameter(op, Value::of(&low), &shape, wide), parameter(op, Value::of(&high), &shape, wide));
+        let message =
+            format!("{op}: cannot draw {dtype} from {{}} to {{}}. The interval must reach to within {reach} of 0");
+        let is_wrong = low.greater(&high) | low.greater(reach) | high.less(-reach);
+        let bounds = [&low, &high].map(|bound| bound.stop_gradient().broadcast_to(is_wrong.shape()));
+        bind_many(Primitive::Check(message.into()), &[&is_wrong, &bounds[0], &bounds[1]]);
         let (from, to) = ((&low / SQRT_2).erf(), (&high / SQRT_2).erf());
-        let draws = SQRT_2 * self.between(op, &shape, Value::of(&from), Value::of(&to), dtype).erfinv();
-        draws.clip(low.stop_gradient(), high.stop_gradient())
+        let edge = 1.0 - Format::of(op, wide).gap_below_one();
+        let draws = self.between(op, &shape, Value::of(&from), Value::of(&to), wide).clip(-edge, edge).erfinv();
+        (SQRT_2 * draws).clip(low.stop_gradient(), high.stop_gradient()).astype(dtype)
     }
 
     /// Exponential floats with mean 1.
@@ -124,7 +134,7 @@ impl Key {
     #[track_caller]
     pub fn bernoulli(&self, shape: impl Ints, p: impl Operand) -> Array {
         let (op, shape, p) = ("bernoulli", sizes("bernoulli", shape), Value::of(&p));
-        let dtype = Domain::Float.kind(op, &[p]).dtype;
+        let dtype = if Domain::Float.kind(op, &[p]).dtype == F64 { F64 } else { F32 };
         self.unit(op, &shape, dtype).less(parameter(op, p, &shape, dtype))
     }
 
@@ -178,12 +188,13 @@ impl Key {
     #[track_caller]
     pub fn categorical_many(&self, draws: impl Ints, logits: &Array, axis: impl Int) -> Array {
         let op = "categorical";
-        let (draws, axis, logits) = (sizes(op, draws), logits.axis(op, axis), logits.promoted(op, Domain::Float));
+        let (draws, axis, logits) =
+            (sizes(op, draws), logits.axis(op, axis), logits.promoted(op, Domain::Float).widened());
         if logits.shape()[axis] == 0 {
             fail(op, format_args!("axis {axis} of {} is empty, so there is nothing to draw", logits.ty()));
         }
         let shape: Shape = draws.iter().chain(logits.shape()).copied().collect();
-        (self.gumbel(shape, logits.dtype()) + &*logits).argmax(draws.len() + axis)
+        (self.gumbel(shape, logits.dtype()) + &logits).argmax(draws.len() + axis)
     }
 
     /// `x`, shuffled along one axis. For a random order of `0..n`, shuffle `arange(n, I64)`.

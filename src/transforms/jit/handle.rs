@@ -11,7 +11,7 @@ use crate::error::{OrRaise, fail};
 use crate::ir::{DType, Type};
 use crate::tracing::{Compiled, input_types};
 
-/// A compiled program that reads and writes plain slices, on the caller's thread and with no allocation.
+/// A compiled program that reads and writes plain slices, on the caller's thread.
 ///
 /// It costs a few nanoseconds more than a Rust function, so a gradient can go straight into another crate's solver. Only
 /// sorts, FFTs, large factorisations, callbacks and prints allocate, and only a program with tens of thousands of

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod equations;
 mod errors;
+mod extremes;
 mod indexing;
 mod products;
 mod random;

@@ -75,7 +75,10 @@ pub(super) fn binary(op: Binary, [x, y, z]: [&Array; 3], tangents: &[Tangent]) -
         (Pow, _) => terms(
             tangents,
             // Guarding `y = 0` alone would spoil the mixed second derivative there.
-            |dx| dx * (y * apply(Pow, &(x.equal(0) & y.equal(0)).select(1, x), &(y - 1.0))),
+            |dx| {
+                let (x, y) = (x.widened(), y.widened());
+                dx * (&y * apply(Pow, &(x.equal(0) & y.equal(0)).select(1, &x), &(&y - 1.0))).narrowed_like(z)
+            },
             |dy| dy * (x.equal(0).select(0, z) * nonzero(x).log()),
         ),
         (Max | Min, _) => {

@@ -1,9 +1,10 @@
 //! Tangents of the scatters that are not linear.
 
+use super::reduction::tallied;
 use crate::ir::{Axes, Monoid, Primitive};
 use crate::tracing::Array;
 use crate::transforms::autodiff::loops::scan;
-use crate::transforms::emit::{Tangent, bind_at, convert, instantiate, reshape};
+use crate::transforms::emit::{Tangent, bind_at, instantiate, reshape};
 
 /// The tangent of `y`, the largest or smallest of each element and its updates. Those that tie share it evenly.
 pub(super) fn scatter_extreme(axes: &Axes, operands: &[&Array], y: &Array, tangents: &[Tangent]) -> Array {
@@ -18,7 +19,8 @@ pub(super) fn scatter_extreme(axes: &Axes, operands: &[&Array], y: &Array, tange
     };
     let stays = x.equal(y);
     let wins = updates.equal(bind_at(Primitive::Gather { axes: axes.clone() }, &[y], &indices));
-    add(stays.select(dx, 0), wins.select(d_updates, 0)) / add(convert(&stays, x.ty()), convert(&wins, x.ty()))
+    let total = add(stays.select(dx.widened(), 0), wins.select(d_updates.widened(), 0));
+    (total / add(tallied(&stays, x), tallied(&wins, x))).narrowed_like(y)
 }
 
 /// The tangent of the product of each element and its updates. Indices may repeat and factors may be 0, so the product

@@ -1,11 +1,9 @@
 //! Tangents of products and extremes along axes. None divides by an element, so zeros are safe at any order.
 
-use crate::ir::{Monoid, Primitive, Shape, other_axes};
+use crate::ir::{DType, Monoid, Primitive, Shape, other_axes};
 use crate::tracing::{Array, bind};
 use crate::transforms::autodiff::loops::scan;
-use crate::transforms::emit::{
-    Tangent, broadcast, convert, move_axis, narrow, permute, place, reshape, scalar, sum, zeros,
-};
+use crate::transforms::emit::{Tangent, broadcast, move_axis, narrow, permute, place, reshape, scalar, sum, zeros};
 
 /// The tangent of `y`, the fold of `x` over `axes`.
 pub(super) fn reduce(monoid: Monoid, axes: &[usize], x: &Array, y: &Array, dx: &Array) -> Tangent {
@@ -19,7 +17,13 @@ pub(super) fn reduce(monoid: Monoid, axes: &[usize], x: &Array, y: &Array, dx: &
         return Some(reshape(&product_of_rows(rows(x), rows(dx)), y.shape()));
     }
     let wins = x.equal(place(y, x.shape(), kept));
-    Some(sum(&wins.select(dx, 0), axes) / sum(&convert(&wins, x.ty()), axes))
+    let count = sum(&tallied(&wins, x), axes);
+    Some((sum(&wins.select(dx.widened(), 0), axes) / count).narrowed_like(y))
+}
+
+/// 1 where `wins`, in a type like that of `x` in which ties can be counted.
+pub(super) fn tallied(wins: &Array, x: &Array) -> Array {
+    if x.is_half() { wins.astype(DType::F32) } else { wins.cast_like(x) }
 }
 
 /// The tangent of the product along the first axis, by the product rule on a balanced tree.
@@ -47,7 +51,7 @@ pub(super) fn cumulative(monoid: Monoid, axis: usize, reverse: bool, x: &Array, 
     let row = x.ty().with_shape(&x.shape()[1..]);
     let running = |xs: [&Array; 2], step: fn(&Array, &Array, &Array) -> Array| {
         let step = |state: &[Array], row: &[Array]| vec![step(&state[0], &row[0], &row[1]); 2];
-        scan(length, reverse, &[zeros(&row)], &xs.map(Array::clone), step).remove(1)
+        scan(length, reverse, &[zeros(&xs[1].ty().with_shape(&row.shape))], &xs.map(Array::clone), step).remove(1)
     };
 
     let one = broadcast(&scalar(&row, 1), &[&[1], &row.shape[..]].concat());
@@ -59,7 +63,7 @@ pub(super) fn cumulative(monoid: Monoid, axis: usize, reverse: bool, x: &Array, 
         // All that have tied since the extreme last changed share it evenly.
         let (stays, wins) = (y.equal(before), x.equal(&y));
         let tally = |x: &Array| running([&stays, x], |total, stays, x| stays.select(total, 0) + x);
-        tally(&wins.select(dx, 0)) / tally(&convert(&wins, x.ty()))
+        (tally(&wins.select(dx.widened(), 0)) / tally(&tallied(&wins, &x))).narrowed_like(&y)
     };
     Some(move_axis(&dy, 0, axis))
 }

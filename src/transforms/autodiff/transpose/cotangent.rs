@@ -55,8 +55,7 @@ impl Cotangent {
                 }
                 Piece::Block { starts, values } => self.add_block(ty, &starts, &values),
                 Piece::Scattered { axes, indices, values } => {
-                    let scatter = Primitive::Scatter { axes, combine: Some(Monoid::Add) };
-                    self.dense = Some(bind_at(scatter, &[&self.whole(ty), &values], &indices));
+                    self.dense = Some(self.whole(ty).scatter(axes, &indices, &values, Some(Monoid::Add)));
                 }
             });
         }

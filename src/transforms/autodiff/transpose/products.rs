@@ -52,7 +52,8 @@ fn dot(Contraction { contract, batch }: &Contraction, side: usize, rank: usize, 
 fn conv_input(axes: &[ConvAxis], shape: &[usize], kernel: &Array, ct: &Array) -> Array {
     let geometry = |(k, &ConvAxis { padding, stride, dilation }): (usize, &ConvAxis)| {
         let reach = extent(kernel.shape()[3 + k], dilation);
-        let padding_of_ct = Padding { low: reach as isize - 1 - padding.low, high: 0, interior: stride - 1 };
+        let interior = if ct.shape()[3 + k] > 1 { stride - 1 } else { 0 };
+        let padding_of_ct = Padding { low: reach as isize - 1 - padding.low, high: 0, interior };
         fitted(padding_of_ct, ct.shape()[3 + k], reach, padding.interior + 1, dilation, shape[3 + k])
     };
     let flipped = bind(Primitive::Flip((3..shape.len()).collect()), &[&swap(kernel)]);
