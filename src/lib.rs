@@ -62,7 +62,7 @@
 //!
 //! # Stability
 //!
-//! A program that uses what this reference documents keeps working in every later release, and so do stored
+//! Code that uses what this reference documents keeps working in every later release, and so do stored
 //! [`Program`]s and checkpoints. Types and traits of `half` 2, `num-complex` 0.4, `bytemuck` 1 and `ndarray` 0.17 appear in
 //! the API, and stay at those versions. These may change:
 //!
@@ -116,6 +116,7 @@ mod manual {
     struct FromJax;
     #[doc = include_str!("../docs/guide.md")]
     struct Guide;
+    #[cfg(feature = "files")]
     #[doc = include_str!("../docs/interop.md")]
     struct Interop;
     #[doc = include_str!("../docs/ir.md")]

@@ -71,7 +71,6 @@ fn a_training_run_of_version_1_opens() {
         count += 1;
         (arange(leaf.size(), I32) + count).astype(leaf.dtype()).reshape(leaf.shape())
     });
-    save_safetensors(fixture("version_1_run.safetensors"), &run).unwrap(); // ONCE
     assert_same(&load_safetensors(fixture("version_1_run.safetensors"), &blank).unwrap(), &run);
 }
 

@@ -67,3 +67,11 @@ fn mutated_ir_is_refused_or_sound() {
     let text = [&PRIMITIVES[..start], &PRIMITIVES[end..]].concat().replace(" doubled,", "");
     check_mutants(&[text], 1000, |text| text.parse().ok());
 }
+
+#[test]
+fn fuzz_seeds_reach_the_compiler() {
+    for seed in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/seeds")).unwrap() {
+        let text = std::fs::read_to_string(seed.unwrap().path()).unwrap();
+        assert!(check_run(&text.parse().unwrap()), "{text}");
+    }
+}

@@ -55,7 +55,7 @@ fn shapes_that_do_not_fit_are_errors() {
     assert!(message(|| array(vec![vec![1, 2], vec![3]])).contains("others differ"));
     assert!(message(|| array([vec![], vec![3]])).contains("others differ"));
     assert!(message(|| Array::from_slice(&[1, 2, 3], [2, 2])).contains("i32[2,2] takes 4 elements, but there are 3"));
-    assert!(message(|| Array::from_slice(&[0u8; 0], [1 << 32, 1 << 32])).contains("too large"));
+    assert!(message(|| Array::from_slice(&[0u8; 0], [1_usize << 32; 2])).contains("too large"));
     assert!(message(|| array([1, 2]).item::<i32>()).contains("i32[2] has 2 elements"));
     assert!(message(|| array([1, 2]).to_nested::<[i32; 3]>()).contains("[i32; 3]"));
 }
