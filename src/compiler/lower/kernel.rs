@@ -173,9 +173,20 @@ impl Emitter<'_> {
         let fewest = |(nest, rows): (&Nest, Rows)| match lane_fold(graph, nest) {
             Some(_) => rows.block,
             None if self.cut_height(nest, rows).is_some() => PRODUCT_ROWS,
-            None => rows.block.min(CHAINED_ROWS),
+            None => rows.block.min(self.rows_worth_resuming(nest, count)),
         };
         nests().map(fewest).fold(1 << most.min(TILE_BYTES / bytes).max(1).ilog2(), usize::max)
+    }
+
+    /// The rows that a fold across `count` rows should take in at a time: enough to outweigh its results, which each
+    /// tile loads and stores again. Those of a sum of outer products are far larger than a row.
+    fn rows_worth_resuming(&self, nest: &Nest, count: usize) -> usize {
+        let (graph, leader) = (self.graph, nest.leader());
+        let Some(fold) = leader.blocks(graph) else { return CHAINED_ROWS };
+        let read =
+            leader.reads.iter().fold(1, |bytes: usize, read| bytes.saturating_add(graph[read.node].bytes() / count));
+        let results = graph[leader.root].bytes() / graph[leader.root].shape[fold.axis];
+        (results / read).next_power_of_two().max(CHAINED_ROWS)
     }
 
     /// The rows of each matrix, if a nest is a product and `rows` cut through its matrices.

@@ -14,6 +14,11 @@ const STREAMED_SUM_BYTES: usize = 16 << 10;
 const UNPACKED_BYTES: usize = 64 << 10;
 /// The most rows whose partial sums wait in scratch memory. With this many, packing costs little.
 const BLOCK_ROWS: usize = 256;
+/// The most rows of a tile.
+const TILE_ROWS: usize = 12;
+/// L1 holds only `WAYS` lines that lie multiples of `WAY` bytes apart, so more such rows would evict each other.
+const WAYS: usize = 8;
+const WAY: usize = 4096;
 /// The cycles from one multiply-add to the next in a chain.
 const LATENCY: usize = 4;
 
@@ -69,14 +74,16 @@ impl Tiling {
         let [m, n, k] = [0, 1, 2].map(|axis| stage.extents[rank + axis]);
         let size = node.dtype.size();
         let lanes = (width / 8 / size).min(n.next_power_of_two());
-        let tile = register_tile(if let Split::Rows(rows) = split { rows } else { m }, n.div_ceil(lanes), width, split);
-        let tile = [tile[0], tile[1] * lanes];
 
         let point = indices.axes(&stage.extents);
         let sources = stage.sources(graph, indices, &point).expect("a product has operands");
         let [left, right] =
             [0, 1].map(|side| plain_position(graph, schedule, indices, sources[side].node, &sources[side].index));
         let stride = |position: Option<Expr>, axis: usize| indices.stride(position?, Variable::Axis(rank + axis));
+        let collides =
+            stride(left, 0).is_some_and(|stride| (stride.unsigned_abs() as usize * size).is_multiple_of(WAY));
+        let tile = register_tile(m, n.div_ceil(lanes), if collides { WAYS } else { TILE_ROWS }, width, split);
+        let tile = [tile[0], tile[1] * lanes];
         let (pitch, row_tiles) = (stride(right, 2), m.div_ceil(tile[0]));
         let is_across = stride(left, 0) == Some(1) && stride(left, 2).is_some_and(|stride| stride.unsigned_abs() >= 64);
         let is_near = pitch.is_some_and(|pitch| pitch.unsigned_abs() as usize * k * size <= UNPACKED_BYTES);
@@ -146,7 +153,8 @@ fn share(total: usize, parts: usize, unit: usize) -> usize {
 }
 
 /// The rows and vectors of the tile that fits in registers and covers the result in the fewest cycles.
-fn register_tile(m: usize, vectors: usize, width: usize, split: Split) -> [usize; 2] {
+fn register_tile(m: usize, vectors: usize, most_rows: usize, width: usize, split: Split) -> [usize; 2] {
+    let m = if let Split::Rows(rows) = split { rows } else { m };
     let registers = match width {
         512 => 32,
         256 => 16,
@@ -161,7 +169,7 @@ fn register_tile(m: usize, vectors: usize, width: usize, split: Split) -> [usize
         let row = |rows: usize| (vectors / across) as f64 * cycles(rows, across) + cycles(rows, vectors % across);
         (m / rows) as f64 * row(rows) + row(m % rows)
     };
-    let tiles = (1..=m.min(12)).flat_map(|rows| (1..=vectors.min(8)).map(move |across| [rows, across]));
+    let tiles = (1..=m.min(most_rows)).flat_map(|rows| (1..=vectors.min(8)).map(move |across| [rows, across]));
     let fits = |&[rows, across]: &[usize; 2]| rows * across + if rows == 1 { 2 } else { across + 1 } <= registers;
     let divides = |&[rows, _]: &[usize; 2]| matches!(split, Split::Among(_)) || m.is_multiple_of(rows);
     tiles.filter(fits).filter(divides).min_by(|a, b| total(a).total_cmp(&total(b))).expect("one vector fits")

@@ -4,7 +4,7 @@ use iced_x86::{Code, Instruction, OpKind, Register};
 use smallvec::{SmallVec, smallvec};
 
 use super::moves::{Location, Move, set_memory};
-use super::registers::{self, UPPER_VECTORS, bit, members, name};
+use super::registers::{self, bit, members, name};
 use super::{Allocator, EXIT, Line, blank};
 use crate::compiler::backend::x86::machine::{Constant, Fixed, Inst, Operand, Role, Var};
 
@@ -60,7 +60,7 @@ impl Allocator<'_> {
                     encoded.set_memory_base(name(self.fetch(base.var, locked), 8));
                 }
                 if let Some((index, scale)) = address.index {
-                    encoded.set_memory_index(name(self.fetch_index(index.var, locked), index.size()));
+                    encoded.set_memory_index(name(self.fetch(index.var, locked), index.size()));
                     encoded.set_memory_index_scale(scale.into());
                 }
             }
@@ -88,19 +88,6 @@ impl Allocator<'_> {
             *locked |= bit(register);
             register
         })
-    }
-
-    /// The same for the index of an address. Bochs, which runs our AVX-512 code where no CPU has it, cannot decode
-    /// positions in the upper vector registers.
-    fn fetch_index(&mut self, var: Var, locked: &mut u64) -> u8 {
-        let register = self.fetch(var, locked);
-        if bit(register) & UPPER_VECTORS == 0 {
-            return register;
-        }
-        let copy = self.take_register(var, *locked | UPPER_VECTORS);
-        self.load(copy, Location::Register(register), self.variable(var));
-        *locked |= bit(copy);
-        copy
     }
 
     /// The register of a variable that is not needed after this instruction.

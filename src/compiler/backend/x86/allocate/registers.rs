@@ -23,7 +23,6 @@ const K0: u8 = 48;
 pub const ARGUMENTS: [u8; 6] = [7, 6, RDX, RCX, 8, 9];
 /// `rbx`, `rbp` and `r12` to `r15`.
 pub const CALLEE_SAVED: u64 = 0xf028;
-pub const UPPER_VECTORS: u64 = 0xffff << (XMM0 + 16);
 pub const DIVISION: u64 = bit(RAX) | bit(RCX) | bit(RDX);
 
 pub const fn bit(register: u8) -> u64 {
