@@ -31,7 +31,8 @@ pub fn cells(source: &str) -> Vec<Cell> {
 
 /// Whether a line only makes the file a notebook, and so would tell its reader nothing.
 fn is_scaffolding(line: &str) -> bool {
-    ["mod language;", "pub mod notebook;", "    Ok(())", "}"].contains(&line) || line.starts_with("fn main()")
+    ["mod language;", "pub mod notebook;", "    Ok(())", "}"].contains(&line)
+        || line.starts_with("fn main()")
         || line.starts_with("use notebook::")
         || line.ends_with("notebook::open!();")
 }

@@ -48,7 +48,7 @@ impl Plan {
     /// The scope around the program, which holds no values.
     fn outside(&self) -> Scope<'_> {
         let dice = Dice::new(self.seed);
-        Scope { plan: self, limit: dice.choose(self.recipe.limits), dice, values: Vec::new(), depth: 0 }
+        Scope { plan: self, limit: dice.choose(self.recipe.limits), dice, values: Vec::new(), inherited: 0, depth: 0 }
     }
 
     pub fn inputs(&self) -> Vec<Array> {
@@ -96,6 +96,8 @@ pub struct Scope<'a> {
     pub dice: Dice,
     /// The results of each step so far, those of enclosing blocks first.
     values: Vec<Arc<Results>>,
+    /// How many of them belong to enclosing blocks.
+    inherited: usize,
     depth: usize,
     /// The most elements that a new value may have.
     pub limit: usize,
@@ -108,7 +110,8 @@ impl<'a> Scope<'a> {
         let values =
             self.values.iter().cloned().chain(arguments.iter().map(|x| Results::new(vec![x.clone()]))).collect();
         let limit = (self.limit / repeats.max(1)).max(4);
-        let mut scope = Scope { plan: self.plan, dice: Dice::new(0), values, depth: self.depth + 1, limit };
+        let (inherited, depth) = (self.values.len(), self.depth + 1);
+        let mut scope = Scope { plan: self.plan, dice: Dice::new(0), values, inherited, depth, limit };
         let nesting = if self.depth < recipe.depth { recipe.nesting } else { &[] };
         for _ in 0..dice.between(1, if self.depth == 0 { recipe.length } else { 4 }) {
             let seed = dice.bits();
@@ -154,9 +157,10 @@ impl<'a> Scope<'a> {
         self.fit(&x, &shape)
     }
 
-    /// What no step has picked, and would be dead code.
+    /// What no step has picked, and would be dead code. Enclosing blocks are left out, or a body would differ when it
+    /// is traced again.
     pub fn unused(&self) -> Vec<Array> {
-        let unused = self.values.iter().filter(|results| !results.is_used.load(Ordering::Relaxed));
+        let unused = self.values[self.inherited..].iter().filter(|results| !results.is_used.load(Ordering::Relaxed));
         unused.flat_map(|results| results.arrays.clone()).collect()
     }
 
