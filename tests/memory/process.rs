@@ -73,7 +73,9 @@ fn flat_over_eager_ops_on_new_shapes() {
     // The cache is full well before the warming ends.
     alone(|| {
         assert_flat(8000, [2000, 100_000], |n| {
-            let [rows, columns] = [n % 331, n / 331].map(|size| &data[..size + 1]);
+            // No shape comes twice. They are shuffled, since ever larger arrays would rightly take ever more memory.
+            let shape = n * 7919 % (331 * 331);
+            let [rows, columns] = [shape % 331, shape / 331].map(|size| &data[..size + 1]);
             drop(Array::from_slice(rows, [rows.len(), 1]) + Array::from_slice(columns, [1, columns.len()]));
         });
     });
