@@ -37,8 +37,10 @@ impl Table {
         println!("  {name:<44}{figure:>10.1} {unit:<4}{} {limit:.0}", if figure > limit { "MISSES" } else { "within" });
     }
 
-    /// Ten times the work must take about ten times as long.
-    fn require_linear(&mut self, name: &str, [small, large]: [f64; 2]) {
+    /// Ten times the work must take about ten times as long. The sizes take turns, since a shared machine's speed drifts.
+    fn require_linear(&mut self, name: &str, times: impl Fn() -> [f64; 2]) {
+        let rounds = [times(), times(), times()];
+        let [small, large] = [0, 1].map(|size| rounds.iter().map(|round| round[size]).fold(f64::INFINITY, f64::min));
         self.require(&format!("{name}: {:.2} ms, then {:.2}", small * 1e3, large * 1e3), large / small, "x", 15.0);
     }
 }
@@ -82,7 +84,8 @@ fn fill(x: &Array, steps: usize) -> Array {
 
 fn writes_in_loops(table: &mut Table) {
     let (x, lanes) = (array(0.5_f32), linspace(0.0, 1.0, 8, F32));
-    let mut measure = |name: &str, run: &dyn Fn(usize) -> f64| table.require_linear(name, [10_000, 100_000].map(run));
+    let mut measure =
+        |name: &str, run: &dyn Fn(usize) -> f64| table.require_linear(name, || [10_000, 100_000].map(run));
     let compiled = |f: Func<fn(Array) -> Array>, x: &Array| time(|| f(x));
     measure("plain", &|steps| compiled(jit(|x: &Array| fill(x, steps)), &x));
     measure("grad", &|steps| compiled(jit(grad(|x: &Array| fill(x, steps))), &x));
@@ -99,14 +102,14 @@ fn program_size(table: &mut Table) {
     let (x, xs) = (ones([32], F32), ones([4, 32], F32));
     // Ten small programs are kept at once, so that both sizes pay for as many fresh pages.
     let mut measure = |name: &str, make: &dyn Fn(usize) -> Program| {
-        table.require_linear(name, [time(|| [10_000; 10].map(make)) / 10.0, time(|| make(100_000))]);
+        table.require_linear(name, || [time(|| [10_000; 10].map(make)) / 10.0, time(|| make(100_000))]);
     };
     measure("trace", &|n| trace(|x: &Array| chain(x, n))(&x));
     measure("grad", &|n| trace(grad(|x: &Array| chain(x, n)))(&x));
     measure("vmap", &|n| trace(vmap(|x: &Array| chain(x, n), 0))(&xs));
     measure("grad of jit", &|n| trace(grad(jit(|x: &Array| chain(x, n))))(&x));
     measure("grad of scan", &|n| trace(grad(|xs: &Array| map(|x| chain(x, n), xs).sum(0)))(&xs));
-    table.require_linear("first call of jit", [10_000, 100_000].map(|n| time(|| jit(|x: &Array| chain(x, n))(&x))));
+    table.require_linear("first call of jit", || [10_000, 100_000].map(|n| time(|| jit(|x: &Array| chain(x, n))(&x))));
 }
 
 /// The share of tracing and differentiating in the first call of a typical gradient.
