@@ -13,7 +13,11 @@ use crate::compiler::index::{Atom, Expr, Variable};
 use crate::compiler::loop_ir::{Access, Value};
 
 /// Lanes that lie within this many vectors are loaded with those and shuffled. Others are gathered.
-pub(super) const NEAR_VECTORS: usize = 4;
+///
+/// A gather is as slow as a dozen shuffles, but rows as long as a vector are better transposed in square tiles.
+pub(super) fn near_vectors(lanes: usize) -> usize {
+    (lanes - 1).clamp(4, 12)
+}
 
 /// A stored array that is being read.
 #[derive(Clone, Copy)]
@@ -128,7 +132,7 @@ impl Emitter<'_> {
             return Some(self.load_run(source, base, shift, mask));
         }
         let is_safe = self.is_readable(source, base, least, most);
-        if most - least >= lanes * NEAR_VECTORS as i64 || mask.dynamic.is_some() && !is_safe {
+        if most - least >= lanes * near_vectors(self.lanes) as i64 || mask.dynamic.is_some() && !is_safe {
             return is_safe.then(|| self.load_transposed(source, base, offsets, mask)).flatten();
         }
         let mut result = None;

@@ -143,3 +143,20 @@ fn a_fold_that_is_cut_away_is_not_computed() {
         assert_eq!(compiled(f, normal(&shape)).kernels(), 1);
     }
 }
+
+#[test]
+fn rows_shorter_than_a_vector_are_shuffled_and_not_gathered() {
+    let f = |x: &Array| x.square().sum(-1);
+    for &bits in Options::simd_widths() {
+        Options::current().with_simd(bits).scope(|| {
+            for length in 2..(bits / 32).min(13) {
+                // Whole numbers, whose sums are exact in any order.
+                let x = arange(203 * length, I32).reshape([203, length]) % 11;
+                let sums = x.as_slice::<i32>().chunks(length).map(|row| row.iter().map(|x| x * x).sum::<i32>() as f32);
+                let floats = x.astype(F32);
+                assert_eq!(jit(f)(&floats).to_vec::<f32>(), sums.collect::<Vec<_>>());
+                assert!(!trace(f)(&floats).show(Stage::Loops).unwrap().contains("] at "), "{length} at {bits} bits");
+            }
+        });
+    }
+}

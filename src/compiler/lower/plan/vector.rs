@@ -1,6 +1,6 @@
 //! Which loop runs across the lanes.
 
-use super::super::access::NEAR_VECTORS;
+use super::super::access::near_vectors;
 use super::super::position::Spread;
 use super::{Planner, Role, UNROLLED_CODE};
 use crate::compiler::fuse::UNROLLED;
@@ -59,7 +59,7 @@ impl Planner<'_> {
                 }
                 _ if touch.is_store => 2 * lanes,
                 Spread::Fixed(offsets) => match offsets[0].abs_diff(offsets[lanes - 1]) as usize / lanes + 1 {
-                    vectors @ ..=NEAR_VECTORS => 3 * vectors,
+                    vectors if vectors <= near_vectors(lanes) => 3 * vectors,
                     _ => {
                         far.push(touch.position);
                         gather_cost(lanes)
