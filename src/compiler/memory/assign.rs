@@ -182,7 +182,11 @@ impl<'a> Planner<'a> {
                     let position = call.results.iter().position(|&result| result == id)?;
                     match call.kind {
                         CallKind::Counted { .. } | CallKind::While => self.graph[node.operands[0]].operands[position],
-                        _ => call.bodies.iter().find_map(|body| self.origin(body.results[position], body.region))?,
+                        CallKind::Cond => {
+                            call.bodies.iter().find_map(|body| self.origin(body.results[position], body.region))?
+                        }
+                        // A map's body gives only one row of its result.
+                        CallKind::Map { .. } | CallKind::Routine(..) => return None,
                     }
                 }
                 _ => return None,

@@ -15,6 +15,8 @@ impl Planner<'_> {
     pub(super) fn deliver(&mut self, results: &[(Id, Block)], first_block: usize, loop_start: Option<usize>) -> Ending {
         let moves = results.iter().map(|&(id, to)| Move { from: self.touch(id), to });
         let mut moves: Vec<Move> = moves.filter(|Move { from, to }| from != to).collect();
+        let fits = |&(id, to): &(Id, Block)| self.graph[id].bytes() == self.memory.bytes(to);
+        assert!(results.iter().all(fits), "a result is wanted in a block of another size");
         let mut ending = Ending::default();
         let overwritten: FxHashSet<Block> = moves.iter().map(|step| step.to).collect();
         for Move { from, .. } in moves.iter_mut().filter(|step| overwritten.contains(&step.from)) {

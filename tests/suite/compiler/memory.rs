@@ -90,3 +90,16 @@ fn a_branch_takes_over_no_block_from_an_array_in_registers() {
     assert_eq!(sorted.to_vec::<f64>(), arange(20, F64).cumsum(0).to_vec::<f64>());
     assert_eq!(bytes.astype(U8).bitcast(F64).to_vec::<f64>(), [1.0, -45.0, -55.0, -66.0]);
 }
+
+#[test]
+fn a_branch_does_not_put_a_map_in_the_block_of_its_row() {
+    let f = jit(|x: &Array, choice: &Array| {
+        let row = x.cumsum(0);
+        let repeated = |row: &Array| map(|_: &Array| row.clone(), &arange(5, I32));
+        cond(choice, || repeated(&row), || repeated(&row.update(s![0]).set(7.0)))
+    });
+    for (choice, first) in [(true, 1), (false, 7)] {
+        let row: Vec<i32> = [first].into_iter().chain(2..=40).collect();
+        assert_eq!(f(&ones([40], F32), &array(choice)).astype(I32).to_vec::<i32>(), row.repeat(5));
+    }
+}
