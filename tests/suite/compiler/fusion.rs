@@ -160,3 +160,19 @@ fn rows_shorter_than_a_vector_are_shuffled_and_not_gathered() {
         });
     }
 }
+
+#[test]
+fn a_sine_can_leave_several_loops_with_its_table() {
+    // Only the last pass before machine code sees that the angle never changes.
+    let step = |x: &Array, sum: &Array| {
+        let (angle, sum) = fori_loop(0, 2, |_, (x, sum)| (x.clone(), sum + x / x), &(x.clone(), sum.clone()));
+        sum + angle.sin()
+    };
+    let f = |x: &Array| {
+        let x = x * 2;
+        fori_loop(0, 2, |_, sum| fori_loop(0, 2, |_, sum| step(&x, sum), sum), &zeros([], F64))
+    };
+    for x in [0.5_f64, 1e22] {
+        assert!((jit(f)(&array(x)).item::<f64>() - 4.0 * (2.0 + (2.0 * x).sin())).abs() < 1e-14);
+    }
+}

@@ -139,6 +139,8 @@ impl Builder {
         let depth =
             operands.iter().map(|&operand| self.depth_of(operand)).fold(self.frames[self.depth()].floor, usize::max);
         let (inner, fence_depth) = (self.frames.split_off(depth + 1), self.fence.depth);
+        // A pure function reads only tables, which the blocks that it leaves do not change.
+        self.fence.depth = fence_depth.min(depth);
         let result = build(self);
         self.frames.extend(inner);
         self.fence.depth = fence_depth;
