@@ -77,6 +77,13 @@ fn buffers_that_bodies_share() {
 }
 
 #[test]
+fn buffers_through_deep_nests() {
+    let steps: &[Step] = &[update, update, update, cumulative, index, rearrange, resize, binary];
+    let nesting: &[Step] = &[branch, branch, loop_on_carry, loop_of_rows, repeated_block, lanes, derivative];
+    run(Recipe { steps, nesting, depth: 3, length: 3, limits: &[40, 200, 1500], ..CONTROL }, same_bits, 0..20);
+}
+
+#[test]
 fn control_flow() {
     run(CONTROL, same_bits, 0..40);
 }
