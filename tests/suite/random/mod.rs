@@ -99,6 +99,13 @@ fn large_enough_for_threads() {
 }
 
 #[test]
+fn layers_of_networks() {
+    let steps: &[Step] = &[attend, attend, convolution, convolution, rescale, normalise, product, unary, binary];
+    let nesting: &[Step] = &[derivative, derivative, derivative, lanes, call];
+    run(Recipe { steps, nesting, depth: 2, length: 3, limits: &[100, 1000, 6000], ..CONTROL }, same_bits, 0..10);
+}
+
+#[test]
 fn derivatives_to_second_order() {
     run(Recipe { smooth: true, limits: &[4, 12, 40, 100], depth: 2, length: 5, ..TRANSFORMED }, derivatives, 0..20);
 }

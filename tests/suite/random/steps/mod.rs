@@ -2,10 +2,12 @@
 
 mod control;
 mod elementwise;
+mod layers;
 mod movement;
 mod reduction;
 
 pub use control::{branch, call, derivative, lanes, loop_of_rows, loop_on_carry, repeated_block};
 pub use elementwise::{binary, bitcast, convert, unary};
+pub use layers::{attend, convolution, normalise, rescale};
 pub use movement::{index, rearrange, resize, update};
 pub use reduction::{cumulative, product, reduce, tall_product};
