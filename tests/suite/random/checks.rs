@@ -10,10 +10,22 @@ use super::scope::Plan;
 
 /// Every way to run the program gives the reference's bits.
 pub fn same_bits(plan: &Plan) -> Result<(), String> {
+    every_way(plan, |program, inputs| reference::evaluate(program.ir(), inputs))
+}
+
+/// The same where the interpreter is too slow or has other bits. It shows that fusion changes nothing.
+pub fn same_bits_as_eager(plan: &Plan) -> Result<(), String> {
+    every_way(plan, |_, inputs| Ok(plan.outputs(inputs).iter().map(to_literal).collect()))
+}
+
+fn every_way(
+    plan: &Plan,
+    reference: impl Fn(&Program, &[Array]) -> Result<Vec<Literal>, String>,
+) -> Result<(), String> {
     let inputs = plan.inputs();
     let program = trace(|xs: &Vec<Array>| plan.outputs(xs))(&inputs);
     program.ir().verify().map_err(|error| error.to_string())?;
-    let expected = reference::evaluate(program.ir(), &inputs)?;
+    let expected = reference(&program, &inputs)?;
 
     for &simd in Options::simd_widths() {
         for threads in [1, 2, 3, 7] {

@@ -14,7 +14,7 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{env, thread};
 
-use checks::{derivatives, same_bits};
+use checks::{derivatives, same_bits, same_bits_as_eager};
 use scope::{Plan, Recipe, Step};
 use steps::*;
 use tracelift::prelude::{Array, catch, trace};
@@ -103,6 +103,35 @@ fn layers_of_networks() {
     let steps: &[Step] = &[attend, attend, convolution, convolution, rescale, normalise, product, unary, binary];
     let nesting: &[Step] = &[derivative, derivative, derivative, lanes, call];
     run(Recipe { steps, nesting, depth: 2, length: 3, limits: &[100, 1000, 6000], ..CONTROL }, same_bits, 0..10);
+}
+
+#[test]
+fn too_large_for_the_interpreter() {
+    let steps: &[Step] = &[
+        attend,
+        convolution,
+        rescale,
+        normalise,
+        product,
+        product,
+        reduce,
+        reduce,
+        unary,
+        binary,
+        rearrange,
+        resize,
+        index,
+    ];
+    let nesting: &[Step] = &[derivative, derivative, lanes];
+    let limits = &[30_000, 200_000, 1_000_000];
+    run(Recipe { steps, nesting, depth: 1, length: 4, limits, ..CONTROL }, same_bits_as_eager, 0..4);
+}
+
+#[cfg(all(feature = "fft", feature = "linalg"))]
+#[test]
+fn routines_with_their_neighbours() {
+    let steps: &[Step] = &[factorise, factorise, fourier, product, binary, rearrange, resize, update];
+    run(Recipe { steps, depth: 2, limits: &[20, 200, 5000], ..TRANSFORMED }, same_bits_as_eager, 0..10);
 }
 
 #[test]

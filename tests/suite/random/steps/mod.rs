@@ -5,9 +5,13 @@ mod elementwise;
 mod layers;
 mod movement;
 mod reduction;
+#[cfg(all(feature = "fft", feature = "linalg"))]
+mod routines;
 
 pub use control::{branch, call, derivative, lanes, loop_of_rows, loop_on_carry, repeated_block};
 pub use elementwise::{binary, bitcast, convert, unary};
 pub use layers::{attend, convolution, normalise, rescale};
 pub use movement::{index, rearrange, resize, update};
 pub use reduction::{cumulative, product, reduce, tall_product};
+#[cfg(all(feature = "fft", feature = "linalg"))]
+pub use routines::{factorise, fourier};
