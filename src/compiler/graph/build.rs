@@ -17,30 +17,35 @@ pub(super) struct Builder {
     /// Only nodes of one scope are shared, which keeps a checkpoint's recomputation apart from the first computation.
     pub scope: usize,
     pub scopes: usize,
+    /// The matrices that have an aligned copy, each with the size of that.
+    pub aligned: Vec<(Id, usize)>,
 }
 
 struct Open {
     region: usize,
     /// The depth of the innermost branch, which no work leaves, since the branch may never be taken.
     floor: usize,
+    /// How often it runs each time that the region around it does.
+    passes: usize,
 }
 
 impl Builder {
     pub fn new() -> Builder {
         let mut builder = Builder::default();
-        builder.open_region(false);
+        builder.open_region(None);
         builder
     }
 
-    /// Starts the body of a loop, or else of a branch.
-    pub fn open_region(&mut self, is_loop: bool) -> usize {
+    /// Starts the body of a loop of about so many passes, or else of a branch.
+    pub fn open_region(&mut self, passes: Option<usize>) -> usize {
+        let is_loop = passes.is_some();
         let (region, depth) = (self.graph.regions.len(), self.open.len());
         let outer = self.open.last();
         let loops = outer.map_or(0, |outer| self.graph.regions[outer.region].loops) + usize::from(is_loop);
         let floor = outer.filter(|_| is_loop).map_or(depth, |outer| outer.floor);
         self.graph.regions.push(Region { loops, ..Region::default() });
         self.depths.push(Some(depth));
-        self.open.push(Open { region, floor });
+        self.open.push(Open { region, floor, passes: passes.unwrap_or(1) });
         region
     }
 
@@ -60,9 +65,7 @@ impl Builder {
         {
             return id;
         }
-        let floor = if operands.is_empty() { 0 } else { self.current().floor };
-        let depth = operands.iter().filter_map(|&id| self.depths[self[id].region]).fold(floor, usize::max);
-        let id = self.push(Node { region: self.open[depth].region, ..key.1.clone() });
+        let id = self.push(Node { region: self.open[self.depth(operands)].region, ..key.1.clone() });
         self.known.insert(key, id);
         id
     }
@@ -91,6 +94,18 @@ impl Builder {
             Op::Constant(literal) if literal.ty().size() == 1 => Some(literal.get(0)),
             _ => None,
         }
+    }
+
+    /// How many times a node of `x` and `y` would be computed for each time that a node of `x` alone is.
+    pub fn reuses(&self, x: Id, y: Id) -> usize {
+        let between = &self.open[self.depth(&[x]) + 1..self.depth(&[x, y]) + 1];
+        between.iter().fold(1, |passes, open| passes.saturating_mul(open.passes))
+    }
+
+    /// The position in `open` of the region that a pure node of these operands goes in.
+    fn depth(&self, operands: &[Id]) -> usize {
+        let floor = if operands.is_empty() { 0 } else { self.current().floor };
+        operands.iter().filter_map(|&id| self.depths[self[id].region]).fold(floor, usize::max)
     }
 
     fn current(&self) -> &Open {

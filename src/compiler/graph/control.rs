@@ -2,6 +2,7 @@
 
 use tracelift_ir::{DType, Equation, Monoid, Primitive, Program, Scalar, Type};
 
+use super::align::MANY_PASSES;
 use super::build::Builder;
 use super::{Body, Call, CallKind, Id, Op};
 use crate::Error;
@@ -28,7 +29,7 @@ impl Builder {
     pub fn while_loop(&mut self, condition: &Program, body: &Program, operands: &[Id]) -> Result<Vec<Id>, Error> {
         let (constants, initial) = operands.split_at(operands.len() - body.outputs().len());
         let initial = [&self.inline(condition, operands)?, initial].concat();
-        let region = self.open_region(true);
+        let region = self.open_region(Some(MANY_PASSES));
         let carries = self.carries(&initial);
         let next = self.inline(body, &[constants, &carries[1..]].concat())?;
         let results = [self.inline(condition, &[constants, &next].concat())?, next].concat();
@@ -54,7 +55,7 @@ impl Builder {
         if length == 0 {
             return Ok(first);
         }
-        let region = self.open_region(true);
+        let region = self.open_region(Some(length));
         let counter = self.pin(Op::Counter(length), &[], DType::I64, &[]);
         let mut carries = self.carries(initial);
         let rows: Vec<Id> = xs.iter().map(|&x| self.row(x, counter)).collect();
@@ -132,7 +133,7 @@ impl Builder {
     }
 
     fn branch(&mut self, build: impl FnOnce(&mut Builder) -> Result<Vec<Id>, Error>) -> Result<Body, Error> {
-        let region = self.open_region(false);
+        let region = self.open_region(None);
         let results = build(self)?;
         self.close_region();
         Ok(Body { region, carries: Vec::new(), results })

@@ -5,6 +5,7 @@
 //! than primitives: scans are loops over slices and updates, convolutions are products of strided views, and every
 //! reduction is a chain of [`Fold`]s that spells out its order.
 
+mod align;
 mod build;
 mod control;
 mod display;

@@ -17,6 +17,8 @@ const LONG_ROW: usize = 16;
 const LONG_CHAIN: usize = 4096;
 const FEW_OUTPUTS: usize = 1 << 15;
 const CHUNKS: RangeInclusive<usize> = 128..=1024;
+/// A product of so few rows is bound by the loads of its right operand.
+const FEW_ROWS: usize = 4;
 /// Smaller images make too few columns, so those of a batch are set side by side.
 const WIDE_IMAGE: usize = 32;
 
@@ -124,6 +126,7 @@ impl Builder {
         let (outer, [m, _, n]) = self.product_sizes(x, y);
         let shape = [&outer[..], &[m, n]].concat();
         if n > 1 || m == 1 {
+            let y = if m <= FEW_ROWS { self.aligned(y, x) } else { y };
             return self.add(Op::Dot, &[x, y], self[x].dtype, &shape);
         }
         // Vectors run along the columns, so a single column is computed as a row.
@@ -157,7 +160,7 @@ impl Builder {
         // The contracted axis goes last if the result is a vector, and otherwise between the other two.
         let (x, y, terms) = if m == 1 || n == 1 {
             let y = self.swap(y, outer.len());
-            (x, y, shape(&[m * n, k]))
+            (self.aligned(x, y), self.aligned(y, x), shape(&[m * n, k]))
         } else {
             let (x, y) = (self.reshape(x, &shape(&[m, k, 1])), self.reshape(y, &shape(&[1, k, n])));
             (x, y, shape(&[m, k, n]))

@@ -3,6 +3,7 @@
 use tracelift::prelude::*;
 
 use super::{compiled, normal};
+use crate::support::assert_same;
 
 /// Each element as the one chain of fused multiply-adds that it is defined to be.
 fn chains(x: &Array, y: &Array) -> Vec<f32> {
@@ -65,4 +66,37 @@ fn a_batch_of_tall_products_can_feed_one_long_sum() {
         let operands = (normal(&[batch, rows, 8]), normal(&[batch, 8, if rows < 1000 { 512 } else { 64 }]));
         compiled(|(x, w): &(Array, Array)| x.matmul(w).max(-1).ravel().sum(..), operands);
     }
+}
+
+#[test]
+fn a_long_loop_reads_a_ragged_matrix_from_one_aligned_copy() {
+    let step = |a: &Array, v: &Array| a.matmul(v).sin().matmul(a).cos();
+    let scratch = |shape: [usize; 2], passes: usize| {
+        let (a, v) = (normal(&shape), normal(&shape[1..]));
+        let (f, stats) = jit_with_stats(|a: &Array, v: &Array| fori_loop(0, passes, |_, v| step(a, v), v));
+        let expected = (0..passes).fold(v.clone(), |v, _| step(&a, &v));
+        assert_same(&Options::current().with_threads(2).scope(|| f(&a, &v)), &expected);
+        stats.report().unwrap().scratch_bytes()
+    };
+    for (rows, columns, pitch) in [(1000, 25, 32), (150, 131, 144), (900, 43, 48)] {
+        let copy = 4 * rows * pitch;
+        assert!((copy..2 * copy).contains(&scratch([rows, columns], 20)));
+        assert!(scratch([rows, columns], 3) < copy / 2, "a short loop would not repay the copy");
+    }
+    assert!(scratch([1000, 32], 20) < 50_000, "the rows are aligned already");
+    assert!(scratch([700, 701], 20) < 500_000, "the copy would not stay in the cache");
+}
+
+#[test]
+fn aligned_copies_change_no_bit_of_batches_and_gradients() {
+    for dtype in [F32, F64, F16, I32] {
+        let (a, v) = ((normal(&[2, 107, 107]) * 3).astype(dtype), normal(&[2, 3, 107]).astype(dtype));
+        let step = |a: &Array, v: &Array| v.matmul(&a.mt()).astype(F32).sin().astype(dtype) + v;
+        let looped = jit(|a: &Array, v: &Array| fori_loop(0, 17, |_, v| step(a, v), v));
+        assert_same(&looped(&a, &v), &(0..17).fold(v.clone(), |v, _| step(&a, &v)));
+    }
+    let run = |v: &Array, a: &Array| fori_loop(0, 16, |_, v: &Array| a.matmul(v).tanh(), v).sum(..);
+    let unrolled = |v: &Array, a: &Array| (0..16).fold(v.clone(), |v, _| a.matmul(&v).tanh()).sum(..);
+    let (v, a) = (normal(&[107]), 0.1 * normal(&[107, 107]));
+    assert_same(&jit(grad(run))(&v, &a), &grad(unrolled)(&v, &a));
 }

@@ -1,0 +1,42 @@
+//! Copies of the matrices that a loop multiplies by vectors, with each row at the start of a cache line.
+//!
+//! Such a product is bound by its loads, and from L2 a load that straddles two lines takes twice as long. The copy is
+//! made once, before the loop, and is read through a slice, so no result changes.
+
+use tracelift_ir::{Padding, Shape};
+
+use super::Id;
+use super::build::Builder;
+
+const LINE: usize = 64;
+/// A smaller matrix stays in L1, where straddling costs little.
+const MIN_BYTES: usize = 32 << 10;
+/// All the copies of a program together. More would not stay in L2.
+const MAX_BYTES: usize = 1 << 20;
+/// The passes from which a copy pays for itself several times over.
+pub(super) const MANY_PASSES: usize = 16;
+
+impl Builder {
+    /// `matrix` as the operand of a product with `vectors`, which reads it along its last axis.
+    pub fn aligned(&mut self, matrix: Id, vectors: Id) -> Id {
+        let (dtype, mut shape) = (self[matrix].dtype, Shape::from(&self[matrix].shape[..]));
+        let last = shape.len() - 1;
+        let (length, pitch) = (shape[last], shape[last].next_multiple_of(LINE / dtype.size()));
+        let bytes = self[matrix].bytes() / length * pitch;
+        let is_ragged = pitch > length && 2 * pitch <= 3 * length && shape[last - 1] > 1;
+        if !is_ragged || bytes < MIN_BYTES || self.reuses(matrix, vectors) < MANY_PASSES {
+            return matrix;
+        }
+        if !self.aligned.iter().any(|&(known, _)| known == matrix) {
+            if bytes + self.aligned.iter().map(|&(_, bytes)| bytes).sum::<usize>() > MAX_BYTES {
+                return matrix;
+            }
+            self.aligned.push((matrix, bytes));
+        }
+        let mut padding = vec![Padding::default(); shape.len()];
+        (padding[last].high, shape[last]) = ((pitch - length) as isize, pitch);
+        let zero = self.integer(dtype, 0);
+        let padded = self.pad(matrix, zero, &padding, &shape);
+        self.narrow(padded, last, 0, length)
+    }
+}
