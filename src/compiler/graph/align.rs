@@ -27,16 +27,17 @@ impl Builder {
         if !is_ragged || bytes < MIN_BYTES || self.reuses(matrix, vectors) < MANY_PASSES {
             return matrix;
         }
-        if !self.aligned.iter().any(|&(known, _)| known == matrix) {
-            if bytes + self.aligned.iter().map(|&(_, bytes)| bytes).sum::<usize>() > MAX_BYTES {
-                return matrix;
-            }
-            self.aligned.push((matrix, bytes));
-        }
         let mut padding = vec![Padding::default(); shape.len()];
         (padding[last].high, shape[last]) = ((pitch - length) as isize, pitch);
         let zero = self.integer(dtype, 0);
         let padded = self.pad(matrix, zero, &padding, &shape);
+        // Copies are counted, not matrices, since each checkpoint makes its own. One that is refused is dead code.
+        if !self.aligned.contains(&padded) {
+            if bytes + self.aligned.iter().map(|&copy| self[copy].bytes()).sum::<usize>() > MAX_BYTES {
+                return matrix;
+            }
+            self.aligned.push(padded);
+        }
         self.narrow(padded, last, 0, length)
     }
 }

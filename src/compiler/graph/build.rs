@@ -17,8 +17,8 @@ pub(super) struct Builder {
     /// Only nodes of one scope are shared, which keeps a checkpoint's recomputation apart from the first computation.
     pub scope: usize,
     pub scopes: usize,
-    /// The matrices that have an aligned copy, each with the size of that.
-    pub aligned: Vec<(Id, usize)>,
+    /// The aligned copies of matrices so far.
+    pub aligned: Vec<Id>,
 }
 
 struct Open {

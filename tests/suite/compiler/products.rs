@@ -100,3 +100,11 @@ fn aligned_copies_change_no_bit_of_batches_and_gradients() {
     let (v, a) = (normal(&[107]), 0.1 * normal(&[107, 107]));
     assert_same(&jit(grad(run))(&v, &a), &grad(unrolled)(&v, &a));
 }
+
+#[test]
+fn aligned_copies_keep_to_their_limit_although_checkpoints_share_none() {
+    let layer = checkpoint(|a: &Array, v: &Array| a.matmul(v).sin());
+    let f = |(a, v): &(Array, Array)| fori_loop(0, 16, |_, v: &Array| (0..12).fold(v.clone(), |v, _| layer(a, &v)), v);
+    let report = Options::current().with_threads(2).scope(|| compiled(f, (normal(&[250, 250]), normal(&[250]))));
+    assert!(report.scratch_bytes() < 1_100_000, "{report}");
+}
