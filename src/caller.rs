@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::panic::Location;
 
-use tracelift_ir::Source;
+use tracelift_ir::{Origin, Source};
 
 thread_local! {
     /// The user's line on whose behalf this crate's code is running.
@@ -16,7 +16,7 @@ thread_local! {
 #[track_caller]
 pub(crate) fn source() -> Source {
     let caller = Location::caller();
-    PINNED.get().filter(|_| is_in_this_crate(caller)).or(Some(caller))
+    PINNED.get().filter(|_| is_in_this_crate(caller)).or(Some(Origin::Rust(caller)))
 }
 
 /// Runs `f` with `source`, if there is one, standing for this crate's lines.

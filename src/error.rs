@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe, Location};
 use std::path::PathBuf;
 
-use tracelift_ir::{ParseError, Source, TypeError};
+use tracelift_ir::{Origin, ParseError, Source, TypeError};
 
 use crate::caller::source;
 
@@ -72,13 +72,28 @@ pub enum Error {
     },
 }
 
-fn at(source: &Source) -> String {
-    source.map_or_else(String::new, |location| format!("\n  at {location}"))
+/// The line of a message that names a place, if there is one.
+pub(crate) fn at(place: &Option<impl Display>) -> String {
+    place.as_ref().map_or_else(String::new, |place| format!("\n  at {place}"))
+}
+
+/// An error's `location` is in Rust, so a line of parsed text becomes part of its message.
+fn placed(message: String, source: Source) -> (String, Option<&'static Location<'static>>) {
+    match source.and_then(Origin::location) {
+        None => (message + &at(&source), None),
+        location => (message, location),
+    }
 }
 
 impl Error {
     pub(crate) fn misuse(op: &str, message: impl Into<String>, source: Source) -> Error {
-        Error::Misuse { op: op.to_owned(), message: message.into(), location: source }
+        let (message, location) = placed(message.into(), source);
+        Error::Misuse { op: op.to_owned(), message, location }
+    }
+
+    pub(crate) fn check(message: String, source: Source) -> Error {
+        let (message, location) = placed(message, source);
+        Error::Check { message, location }
     }
 }
 

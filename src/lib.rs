@@ -91,6 +91,7 @@ pub mod distributions;
 mod error;
 #[cfg(feature = "files")]
 pub mod files;
+mod formulas;
 mod function;
 mod host;
 pub mod linalg;

@@ -31,7 +31,7 @@ pub use literal::Literal;
 pub use primitive::{
     Binary, CallKind, Comparison, Contraction, ConvAxis, FftKind, Monoid, Opaque, Padding, Primitive, Span, Unary,
 };
-pub use program::{Equation, Program, Source, Var};
+pub use program::{Equation, Origin, Program, Source, Var};
 pub use rules::{TypeError, Types, result_types};
 pub use scalar::Scalar;
 pub use text::ParseError;

@@ -1,6 +1,7 @@
 //! Programs and their equations.
 
 use std::any::Any;
+use std::fmt::{self, Display, Formatter};
 use std::hash::{Hash, Hasher};
 use std::ops::Index;
 use std::panic::Location;
@@ -22,8 +23,46 @@ impl Var {
     }
 }
 
-/// The line of Rust that made an equation, if any did.
-pub type Source = Option<&'static Location<'static>>;
+/// Where an equation came from, if that is known.
+pub type Source = Option<Origin>;
+
+/// The line that an equation came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// The line of Rust that was traced.
+    Rust(&'static Location<'static>),
+    /// The line of the text that was parsed, counted from 1.
+    Text(u32),
+}
+
+impl Origin {
+    /// The name of the file, or for a parsed text a stand-in.
+    pub fn file(self) -> &'static str {
+        self.location().map_or("<text>", Location::file)
+    }
+
+    /// The line, counted from 1.
+    pub fn line(self) -> u32 {
+        match self {
+            Origin::Rust(location) => location.line(),
+            Origin::Text(line) => line,
+        }
+    }
+
+    /// The place in Rust, if it is one.
+    pub fn location(self) -> Option<&'static Location<'static>> {
+        if let Origin::Rust(location) = self { Some(location) } else { None }
+    }
+}
+
+impl Display for Origin {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Rust(location) => location.fmt(f),
+            Origin::Text(line) => write!(f, "line {line} of the program's text"),
+        }
+    }
+}
 
 /// One application of a primitive.
 #[derive(Clone, Debug)]

@@ -17,7 +17,7 @@ pub(crate) fn check(message: &Arc<str>, operands: Vec<Type>, source: Source) -> 
             let start = if ty.rank() == 0 { 0 } else { position * ty.dtype.size() };
             render(&ty.with_shape(&[]), &bytes[start..][..ty.dtype.size()], None)
         });
-        Err(Error::Check { message: fill(&message, details), location: source })
+        Err(Error::check(fill(&message, details), source))
     })
 }
 

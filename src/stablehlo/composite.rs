@@ -3,7 +3,7 @@
 
 use tracelift_ir::{Binary, Builder, CallKind, Linalg, Opaque, Primitive, Program, Type};
 
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::step::{Step, ensure};
 
 /// One primitive, which the attribute `program` holds in our text form.
 pub(super) const PRIMITIVE: &str = "tracelift.primitive";

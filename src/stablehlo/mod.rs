@@ -5,11 +5,9 @@
 
 mod composite;
 mod export;
-mod formulas;
 mod import;
 mod names;
 mod shortcuts;
-mod step;
 mod syntax;
 
 use crate::error::Error;

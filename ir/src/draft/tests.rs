@@ -13,7 +13,7 @@ fn names(program: &Program) -> Vec<&'static str> {
 
 #[test]
 fn a_block_keeps_its_effects_and_what_its_results_need() {
-    let (draft, here) = (Draft::new(), Location::caller());
+    let (draft, here) = (Draft::new(), crate::Origin::Rust(Location::caller()));
     draft.set_source(Some(here));
     let block = draft.block(vec![Type::new(F32, &[3])], |xs| {
         let _unused = xs[0].sin();

@@ -107,7 +107,7 @@ impl<'a> Body<'a, '_> {
             let (parameters, operands) = (Read::parse(scanner)?, self.operands(scanner)?);
             (parameters.primitive(name, self.programs(scanner)?, &types).map_err(error)?, operands)
         };
-        let results = self.builder.push(primitive, &operands, None).map_err(|rule| error(rule.message))?;
+        let results = self.builder.push(primitive, &operands, start.source()).map_err(|rule| error(rule.message))?;
         if results.len() != declared.len() {
             return Err(error(format!("its results number {}, not {}", results.len(), declared.len())));
         }

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use crate::program::{Origin, Source};
+
 /// What is wrong with a program's text, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("line {line}, column {column}: {message}")]
@@ -26,13 +28,14 @@ pub struct Scanner<'a> {
     rest: &'a str,
     comment_marks: &'static [&'static str],
     at_line_start: bool,
+    line: usize,
 }
 
 impl<'a> Scanner<'a> {
     /// Starts past any byte-order mark. Comments run from one of the marks to the end of the line.
     pub fn new(text: &'a str, comment_marks: &'static [&'static str]) -> Scanner<'a> {
         let text = text.trim_start_matches('\u{feff}');
-        let mut scanner = Scanner { text, rest: text, comment_marks, at_line_start: true };
+        let mut scanner = Scanner { text, rest: text, comment_marks, at_line_start: true, line: 1 };
         scanner.take(0);
         scanner
     }
@@ -47,6 +50,11 @@ impl<'a> Scanner<'a> {
         self.at_line_start
     }
 
+    /// The line of the next token, as the source of what it stands for.
+    pub fn source(&self) -> Source {
+        u32::try_from(self.line).ok().map(Origin::Text)
+    }
+
     /// Takes a token of `length` bytes, and skips the space and comments behind it.
     pub fn take(&mut self, length: usize) -> &'a str {
         let (token, mut rest) = self.rest.split_at(length);
@@ -55,6 +63,7 @@ impl<'a> Scanner<'a> {
             let next = rest.trim_start();
             self.at_line_start |= rest[..rest.len() - next.len()].contains(['\n', '\r']);
             if !self.comment_marks.iter().any(|mark| next.starts_with(mark)) {
+                self.line += line_breaks(&self.rest[..self.rest.len() - next.len()]);
                 self.rest = next;
                 return token;
             }
@@ -145,10 +154,16 @@ impl<'a> Scanner<'a> {
     /// An error at the next token. Finding its line takes time, so make one only to fail with it.
     pub fn error(&self, message: impl Display) -> ParseError {
         let before = &self.text[..self.text.len() - self.rest.len()];
-        let line = before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1;
         let column = before.chars().rev().take_while(|&c| c != '\n' && c != '\r').count() + 1;
-        ParseError { message: message.to_string(), line, column }
+        ParseError { message: message.to_string(), line: self.line, column }
     }
+}
+
+/// Lines end in a line feed, a carriage return, or both.
+fn line_breaks(text: &str) -> usize {
+    let bytes = text.as_bytes();
+    let ends_line = |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+    (0..bytes.len()).filter(ends_line).count()
 }
 
 fn in_word(c: char) -> bool {

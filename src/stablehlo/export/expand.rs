@@ -4,11 +4,11 @@ use std::f64::consts::{LN_2, LN_10};
 
 use tracelift_ir::{Axes, Binary, CallKind, Comparison, DType, Draft, Primitive, Program, Span, Type, Unary, Value};
 
-use super::linalg;
-use crate::stablehlo::formulas::arrays::{parts, untranspose, wide_index};
-use crate::stablehlo::formulas::floats::{canonical, total_order};
+use crate::formulas::arrays::{parts, untranspose, wide_index};
+use crate::formulas::floats::{canonical, total_order};
+use crate::formulas::linalg;
+use crate::formulas::step::Step;
 use crate::stablehlo::shortcuts;
-use crate::stablehlo::step::Step;
 
 /// Windows up to this size become slices, which XLA fuses. Longer ones become a gather.
 const MOST_SLICES: usize = 16;

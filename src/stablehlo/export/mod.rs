@@ -2,18 +2,14 @@
 //! into those that do. Nothing is left to a library of one platform, so the text runs wherever XLA does.
 
 mod expand;
-mod general;
-mod linalg;
 mod operations;
-mod schur;
-mod spectral;
 mod text;
 
 use tracelift_ir::{Equation, Literal, Primitive, Program, Var, result_types};
 
 use super::composite;
-use super::step::Step;
 use crate::error::Error;
+use crate::formulas::step::Step;
 use text::{Value, Writer};
 
 pub(super) fn export(program: &Program) -> Result<String, Error> {

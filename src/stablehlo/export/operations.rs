@@ -7,10 +7,10 @@ use tracelift_ir::{
 
 use super::expand::comparator;
 use super::text::{Value, Writer, integers, list, padding};
-use crate::stablehlo::formulas::factor::triangle;
+use crate::formulas::factor::triangle;
+use crate::formulas::step::Step;
 use crate::stablehlo::names::{binary_name, unary_name};
 use crate::stablehlo::shortcuts;
-use crate::stablehlo::step::Step;
 
 /// Without this, a GPU multiplies `f32`s with fewer bits.
 const FULL_PRECISION: &str = "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracelift_ir::{DType, Literal, Primitive, Scalar, Type};
 
-use crate::stablehlo::step::Step;
+use crate::formulas::step::Step;
 use crate::stablehlo::syntax::element_name;
 
 /// A constant with more elements is written as hexadecimal data.

@@ -3,8 +3,8 @@
 use tracelift_ir::{DType, Primitive, Scalar, Value};
 
 use super::Rule;
-use crate::stablehlo::formulas::arrays::parts;
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::parts;
+use crate::formulas::step::{Step, ensure};
 
 /// The tolerances of a check that states none.
 pub(super) struct Defaults {

@@ -4,7 +4,7 @@ use tracelift_ir::Value;
 
 use super::Rule;
 use super::checks::Defaults;
-use crate::stablehlo::step::Step;
+use crate::formulas::step::Step;
 
 const CALLBACK: &str = "it calls back into Python. Diffrax, Optimistix and Lineax do so to raise Equinox's errors: \
     lower them with `EQX_ON_ERROR=nan` in the environment, and a failure gives NaN instead. Take any `jax.debug.print` or \

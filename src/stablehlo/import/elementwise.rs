@@ -3,9 +3,9 @@
 use tracelift_ir::{Binary, Comparison, DType, Primitive, Scalar, Unary, Value};
 
 use super::{Rule, special};
-use crate::stablehlo::formulas::floats::{multiply_add, next_after, reduce_precision, round_half_away, total_order};
+use crate::formulas::floats::{multiply_add, next_after, reduce_precision, round_half_away, total_order};
+use crate::formulas::step::{Step, ensure};
 use crate::stablehlo::names::{binary_name, unary_name};
-use crate::stablehlo::step::{Step, ensure};
 
 impl<'a> Rule<'_, 'a> {
     pub(super) fn elementwise(&self, name: &str) -> Step<Value<'a>> {

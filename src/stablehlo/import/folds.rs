@@ -4,8 +4,8 @@ use tracelift_ir::{Block, Comparison, Monoid, Value, other_axes};
 
 use super::Rule;
 use super::regions::{lift, monoid_of};
-use crate::stablehlo::formulas::arrays::{first, is_extreme};
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::{first, is_extreme};
+use crate::formulas::step::{Step, ensure};
 
 impl<'a> Rule<'_, 'a> {
     pub(super) fn fold(&self) -> Step<Vec<Value<'a>>> {

@@ -4,8 +4,8 @@ use tracelift_ir::{Axes, Block, DType, Primitive, Scalar, Shape, Value, other_ax
 
 use super::Rule;
 use super::regions::{lift, monoid_of};
-use crate::stablehlo::formulas::arrays::{untranspose, wide_index};
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::{untranspose, wide_index};
+use crate::formulas::step::{Step, ensure};
 
 /// The names that the two operations have for the same lists of axes.
 struct Keys {

@@ -3,11 +3,11 @@
 use tracelift_ir::{DType, Linalg, Monoid, Primitive, Value};
 
 use super::Rule;
-use crate::stablehlo::formulas::arrays::conj;
-use crate::stablehlo::formulas::factor::{matrix_shape, transpose_matrix};
-use crate::stablehlo::formulas::reflections::{householder, orthogonal_factor};
-use crate::stablehlo::formulas::scaling::epsilon;
-use crate::stablehlo::step::Step;
+use crate::formulas::arrays::conj;
+use crate::formulas::factor::{matrix_shape, transpose_matrix};
+use crate::formulas::reflections::{householder, orthogonal_factor};
+use crate::formulas::scaling::epsilon;
+use crate::formulas::step::Step;
 
 /// How a triangular system is posed.
 struct System {

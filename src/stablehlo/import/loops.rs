@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use tracelift_ir::{Binary, Block, Comparison, Monoid, Node, Primitive, Scalar, Type, Value};
 
 use super::regions::is_elementwise;
-use crate::stablehlo::step::Step;
+use crate::formulas::step::Step;
 
 /// The last carry of a loop whose two blocks share their parameters.
 pub(super) fn recover<'a>(condition: Block<'a>, body: Block<'a>, start: &[Value<'a>]) -> Step<Vec<Value<'a>>> {

@@ -21,9 +21,9 @@ use rustc_hash::FxHashMap;
 use tracelift_ir::text::{ParseError, Parsed, Scanner};
 use tracelift_ir::{Block, CallKind, DType, Draft, Opaque, Primitive, Program, Type, Value};
 
-use super::step::{Step, ensure};
 use super::syntax::{self, Attribute, Attributes, Operation, Region, Use};
 use super::{composite, shortcuts};
+use crate::formulas::step::{Step, ensure};
 use checks::Defaults;
 
 pub(super) fn import(text: &str) -> Parsed<Program> {
@@ -142,7 +142,9 @@ impl<'a> Importer<'a> {
             if matches!(op.name, "func.return" | "stablehlo.return") {
                 return Ok(reflections.recover(operands));
             }
+            self.draft.set_source(op.at.source());
             let results = self.operation(op, &operands, &scope)?;
+            self.draft.set_source(owner.at.source());
             self.expect_types("results", &results, &op.result_types).map_err(|message| failure(op, message))?;
             reflections.note(op, &operands, &results);
             let mut results = results.into_iter();

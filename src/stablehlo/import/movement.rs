@@ -3,7 +3,7 @@
 use tracelift_ir::{Axes, DType, Literal, Padding, Primitive, Span, Value};
 
 use super::Rule;
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::step::{Step, ensure};
 use crate::stablehlo::syntax::{Attribute, Dense};
 
 impl<'a> Rule<'_, 'a> {

@@ -3,9 +3,9 @@
 use tracelift_ir::{Axes, Contraction, ConvAxis, DType, FftKind, Node, Primitive, Type, Value};
 
 use super::Rule;
+use crate::formulas::arrays::untranspose;
+use crate::formulas::step::{Step, ensure};
 use crate::ops::write_correlation;
-use crate::stablehlo::formulas::arrays::untranspose;
-use crate::stablehlo::step::{Step, ensure};
 use crate::stablehlo::syntax::Attribute;
 
 impl<'a> Rule<'_, 'a> {

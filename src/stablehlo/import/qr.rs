@@ -6,8 +6,8 @@
 
 use tracelift_ir::{Block, DType, Linalg, Primitive, Span, Value};
 
-use crate::stablehlo::formulas::factor::matrix_shape;
-use crate::stablehlo::step::Step;
+use crate::formulas::factor::matrix_shape;
+use crate::formulas::step::Step;
 use crate::stablehlo::syntax::Operation;
 
 /// The calls of `geqrf` in a region.

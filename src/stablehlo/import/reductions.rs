@@ -3,11 +3,11 @@
 use tracelift_ir::{DType, Linalg, Primitive, Scalar, Value};
 
 use super::Rule;
-use crate::stablehlo::formulas::arrays::parts;
-use crate::stablehlo::formulas::eigenvalues::{band, eigenvalues, settled};
-use crate::stablehlo::formulas::factor::{Grid, adjoint, hermitian, identity, matrix_shape};
-use crate::stablehlo::formulas::reflections::{apply_reflections, hessenberg, pivoted_householder};
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::parts;
+use crate::formulas::eigenvalues::{band, eigenvalues, settled};
+use crate::formulas::factor::{Grid, adjoint, hermitian, identity, matrix_shape};
+use crate::formulas::reflections::{apply_reflections, hessenberg, pivoted_householder};
+use crate::formulas::step::{Step, ensure};
 
 impl<'a> Rule<'_, 'a> {
     /// As [`lapack`](Self::lapack), for a routine whose first operand is `a`.

@@ -2,7 +2,7 @@
 
 use tracelift_ir::{Block, Monoid, Primitive, Type, Value};
 
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::step::{Step, ensure};
 
 /// Whether a block computes each element of its results from the same element of its leaves.
 pub(super) fn is_elementwise(block: &Block) -> bool {

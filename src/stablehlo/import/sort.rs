@@ -4,8 +4,8 @@ use tracelift_ir::{Binary, Block, Comparison, DType, Primitive, Value};
 
 use super::Rule;
 use super::regions::lift;
-use crate::stablehlo::formulas::floats::{canonical, total_order};
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::floats::{canonical, total_order};
+use crate::formulas::step::{Step, ensure};
 
 /// A sort of integers up to this length is written out, which spares a call of a routine. JAX inverts the pivots of a
 /// solve by sorting them, and small solves often stand inside loops.

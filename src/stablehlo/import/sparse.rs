@@ -3,8 +3,8 @@
 use tracelift_ir::{Axes, DType, Monoid, Primitive, Value};
 
 use super::Rule;
-use crate::stablehlo::formulas::arrays::wide_index;
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::wide_index;
+use crate::formulas::step::{Step, ensure};
 
 impl<'a> Rule<'_, 'a> {
     /// Row `i` has the entries from `starts[i]` up to `starts[i + 1]`. Those past the last row are padding.

@@ -3,8 +3,8 @@
 use tracelift_ir::{CallKind, DType, Primitive, Value};
 
 use crate::error::catch;
+use crate::formulas::step::{Step, ensure};
 use crate::special;
-use crate::stablehlo::step::{Step, ensure};
 use crate::tracing::{Array, stage_closed};
 
 pub(super) fn bessel_i1e(x: Value) -> Step<Value> {

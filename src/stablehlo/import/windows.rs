@@ -5,8 +5,8 @@ use tracelift_ir::{Comparison, DType, Monoid, Padding, Primitive, Value};
 use super::Rule;
 use super::folds::with_init;
 use super::regions::monoid_of;
-use crate::stablehlo::formulas::arrays::{first, is_extreme};
-use crate::stablehlo::step::{Step, ensure};
+use crate::formulas::arrays::{first, is_extreme};
+use crate::formulas::step::{Step, ensure};
 
 /// One axis of a sliding window.
 #[derive(Clone, Copy, PartialEq)]

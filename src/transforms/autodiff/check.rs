@@ -39,7 +39,7 @@ pub fn check_grads<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y, x: &X, order: usize) -
             "check_grads: {name} gives the slope {got:.6e} in the argument{place}, but finite differences give \
              {expected:.6e}. Look for a wrong custom rule, a `stop_gradient`, or a kink near this point"
         );
-        Error::Check { message, location: line }
+        Error::check(message, line)
     })
 }
 

@@ -117,7 +117,7 @@ impl Parts {
 fn lines(graph: &Graph, nodes: impl IntoIterator<Item = Id>) -> Vec<(&'static str, u32)> {
     let mut sources: Vec<_> = nodes.into_iter().filter_map(|id| graph.source(id)).collect();
     // Neighbours mostly have the very same source, which is quicker to see than that their files are equal.
-    sources.dedup_by(|a, b| std::ptr::eq(*a, *b));
+    sources.dedup_by(|a, b| a.location().zip(b.location()).is_some_and(|(a, b)| std::ptr::eq(a, b)));
     let mut lines: Vec<_> = sources.into_iter().map(|at| (at.file(), at.line())).collect();
     lines.sort_unstable();
     lines.dedup();

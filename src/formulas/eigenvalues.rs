@@ -5,7 +5,7 @@ use tracelift_ir::{Monoid, Value};
 use super::arrays::conj;
 use super::factor::{Grid, line, pivot, squared_norms};
 use super::scaling::{epsilon, normalise};
-use crate::stablehlo::step::Step;
+use super::step::Step;
 
 /// For each row, its element that lies `offset` columns right of the diagonal, or 0, as a column.
 pub fn band(a: Value<'_>, offset: i64) -> Step<Value<'_>> {

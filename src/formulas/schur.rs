@@ -2,12 +2,12 @@
 
 use tracelift_ir::{DType, Monoid, Padding, Primitive, Value};
 
-use crate::stablehlo::formulas::arrays::{by_parts, conj, parts};
-use crate::stablehlo::formulas::eigenvalues::band;
-use crate::stablehlo::formulas::factor::{Grid, adjoint, identity, product};
-use crate::stablehlo::formulas::reflections::{Reflection, hessenberg, orthogonal_factor};
-use crate::stablehlo::formulas::scaling::{epsilon, normalise};
-use crate::stablehlo::step::Step;
+use super::arrays::{by_parts, conj, parts};
+use super::eigenvalues::band;
+use super::factor::{Grid, adjoint, identity, product};
+use super::reflections::{Reflection, hessenberg, orthogonal_factor};
+use super::scaling::{epsilon, normalise};
+use super::step::Step;
 
 /// Every so many sweeps without progress, the shift is arbitrary. That breaks any cycle.
 const PATIENCE: i64 = 10;
@@ -17,7 +17,7 @@ const STALLED: i64 = 35;
 const MOST_SWEEPS: i64 = 400;
 
 /// `t` and `z`.
-pub(super) fn schur(a: Value<'_>) -> Step<[Value<'_>; 2]> {
+pub fn schur(a: Value<'_>) -> Step<[Value<'_>; 2]> {
     let (draft, n) = (a.draft(), a.shape()[0]);
     let is_finite = parts(a).into_iter().map(Value::is_finite).reduce(|x, y| x & y).expect("a number has a part");
     let is_finite = is_finite.reduce(Monoid::And, &[0, 1]);
@@ -49,12 +49,12 @@ pub(super) fn schur(a: Value<'_>) -> Step<[Value<'_>; 2]> {
 }
 
 /// A size below which an element is dropped whatever is beside it, since its rounding errors would underflow.
-pub(super) fn tiny(x: Value) -> f64 {
+pub fn tiny(x: Value) -> f64 {
     2_f64.powi(8 - x.max_exponent() as i32) / epsilon(x)
 }
 
 /// The last state of a `while` loop.
-pub(super) fn repeat<'a>(
+pub fn repeat<'a>(
     start: &[Value<'a>],
     goes_on: impl FnOnce(&[Value<'a>]) -> Value<'a>,
     step: impl FnOnce(&[Value<'a>]) -> Step<Vec<Value<'a>>>,
@@ -121,7 +121,7 @@ fn corner<'a>(both: Value<'a>, k: Value<'a>) -> [Value<'a>; 4] {
     [0, 1, 2, 3].map(|at| elements.take(0, at))
 }
 
-pub(super) fn as_complex(x: Value) -> Value {
+pub fn as_complex(x: Value) -> Value {
     x.convert(if x.dtype().real() == DType::F32 { DType::C64 } else { DType::C128 })
 }
 
@@ -169,13 +169,13 @@ fn standardised(form: [Value<'_>; 2]) -> Step<[Value<'_>; 2]> {
 }
 
 /// The elements of the 2 by 2 block on the diagonal from each row, as columns.
-pub(super) fn blocks(t: Value<'_>) -> Step<[Value<'_>; 4]> {
+pub fn blocks(t: Value<'_>) -> Step<[Value<'_>; 4]> {
     let lower = padded(t, &[[-1, 1], [0, 0]]);
     Ok([band(t, 0)?, band(t, 1)?, band(lower, 0)?, band(lower, 1)?])
 }
 
 /// The form in a basis that differs in the pairs of rows at `starts`. The first vector of each pair has this direction.
-pub(super) fn turned<'a>([t, z]: [Value<'a>; 2], starts: Value<'a>, direction: [Value<'a>; 2]) -> Step<[Value<'a>; 2]> {
+pub fn turned<'a>([t, z]: [Value<'a>; 2], starts: Value<'a>, direction: [Value<'a>; 2]) -> Step<[Value<'a>; 2]> {
     let (Grid { rows, columns, .. }, n) = (Grid::of(t)?, t.shape()[0]);
     let length = starts.select(direction[0].abs().hypot(direction[1].abs()), 1);
     let [x, y] = direction.map(|x| by_parts(x, |part| part / length));

@@ -2,7 +2,7 @@
 
 use tracelift_ir::{DType, Value};
 
-use crate::stablehlo::step::{Step, ensure};
+use super::step::{Step, ensure};
 
 /// A signed integer that orders floats totally: -NaN, -inf, ..., -0, +0, ..., inf, NaN.
 pub fn total_order(x: Value) -> Value {

@@ -4,17 +4,17 @@ use std::f64::consts::LN_2;
 
 use tracelift_ir::{Axes, DType, Linalg, Monoid, Primitive, Value};
 
+use super::factor::{self, complete_pivots, diagonal, matrix_shape, parity, triangle};
+use super::reflections::{householder, orthogonal_factor};
+use super::scaling::{largest_exponent, split_exponent, times_two_to};
+use super::step::Step;
 use super::{general, schur, spectral};
-use crate::stablehlo::formulas::factor::{self, complete_pivots, diagonal, matrix_shape, parity, triangle};
-use crate::stablehlo::formulas::reflections::{householder, orthogonal_factor};
-use crate::stablehlo::formulas::scaling::{largest_exponent, split_exponent, times_two_to};
-use crate::stablehlo::step::Step;
 
 /// The number of doublings by which the elements of a system may grow in elimination without overflowing.
 const HEADROOM: i64 = 12;
 
 /// The results, unless StableHLO has an operation for them.
-pub(super) fn expand<'a>(function: Linalg, xs: &[Value<'a>]) -> Step<Option<Vec<Value<'a>>>> {
+pub fn expand<'a>(function: Linalg, xs: &[Value<'a>]) -> Step<Option<Vec<Value<'a>>>> {
     let a = xs[0];
     let (batch, m, n) = matrix_shape(a)?;
     Ok(Some(match function {

@@ -5,7 +5,7 @@
 use tracelift_ir::{Axes, Contraction, DType, Draft, Monoid, Primitive, Value};
 
 use super::arrays::{conj, is_extreme, parts};
-use crate::stablehlo::step::{Step, ensure};
+use super::step::{Step, ensure};
 
 /// The last two axes of a batch of matrices, with the number of each element's row and column.
 pub struct Grid<'a> {

@@ -6,7 +6,7 @@ use tracelift_ir::{DType, Monoid, Type, Value};
 use super::arrays::{by_parts, conj, parts};
 use super::factor::{Grid, exchange, identity, line, matrix_shape, pivot, squared_norms};
 use super::scaling::normalise;
-use crate::stablehlo::step::{Step, ensure};
+use super::step::{Step, ensure};
 
 pub struct Reflection<'a> {
     /// A column.

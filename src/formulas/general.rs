@@ -2,18 +2,18 @@
 
 use tracelift_ir::{DType, Monoid, Value};
 
+use super::arrays::by_parts;
+use super::eigenvalues::{band, eigenvalues, settled};
+use super::factor::{Grid, identity, product, triangle};
+use super::scaling::{epsilon, largest_exponent, normalise, times_two_to};
 use super::schur::{as_complex, blocks, repeat, schur, tiny, turned};
-use crate::stablehlo::formulas::arrays::by_parts;
-use crate::stablehlo::formulas::eigenvalues::{band, eigenvalues, settled};
-use crate::stablehlo::formulas::factor::{Grid, identity, product, triangle};
-use crate::stablehlo::formulas::scaling::{epsilon, largest_exponent, normalise, times_two_to};
-use crate::stablehlo::step::Step;
+use super::step::Step;
 
 /// The most rounds of balancing.
 const BALANCING_ROUNDS: i64 = 64;
 
 /// The eigenvalues, and then the vectors if they are `wanted`.
-pub(super) fn eig(a: Value<'_>, wanted: bool) -> Step<Vec<Value<'_>>> {
+pub fn eig(a: Value<'_>, wanted: bool) -> Step<Vec<Value<'_>>> {
     let (n, units) = (a.shape()[0], balancing_units(a)?);
     let (balanced, unit) = normalise(times_two_to(a, units.reshape(&[1, n]) - units), &[0, 1]);
     let mut form = schur(balanced)?;
@@ -67,7 +67,7 @@ fn triangular_vectors<'a>(t: Value<'a>, values: Value<'a>) -> Step<Value<'a>> {
 }
 
 /// The solution an element at a time: the columns from the left, and each from the bottom.
-pub(super) fn sylvester<'a>([a, b, c]: [Value<'a>; 3], discrete: bool) -> Step<Value<'a>> {
+pub fn sylvester<'a>([a, b, c]: [Value<'a>; 3], discrete: bool) -> Step<Value<'a>> {
     let (draft, shape, dtype) = (c.draft(), c.shape(), c.dtype());
     let (Grid { rows, columns, .. }, numbers) = (Grid::of(c)?, |size| draft.iota(DType::I32, &[size], 0));
     let (a, b) = (triangle(a, false)?, triangle(b, false)?);

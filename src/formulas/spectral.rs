@@ -2,19 +2,17 @@
 
 use tracelift_ir::{DType, Monoid, Primitive, Value};
 
-use crate::stablehlo::formulas::arrays::{conj, parts};
-use crate::stablehlo::formulas::factor::{
-    adjoint, diagonal, hermitian, identity, matrix_shape, product, squared_norms,
-};
-use crate::stablehlo::formulas::reflections::{householder, orthogonal_factor};
-use crate::stablehlo::formulas::scaling::{epsilon, normalise};
-use crate::stablehlo::step::Step;
+use super::arrays::{conj, parts};
+use super::factor::{adjoint, diagonal, hermitian, identity, matrix_shape, product, squared_norms};
+use super::reflections::{householder, orthogonal_factor};
+use super::scaling::{epsilon, normalise};
+use super::step::Step;
 
 /// Convergence is quadratic, and takes about ten sweeps.
 const MOST_SWEEPS: i64 = 40;
 
 /// The ascending eigenvalues and the eigenvectors, from the lower triangle.
-pub(super) fn eigh(a: Value<'_>) -> Step<[Value<'_>; 2]> {
+pub fn eigh(a: Value<'_>) -> Step<[Value<'_>; 2]> {
     let (batch, n, _) = matrix_shape(a)?;
     let (down, dtype) = (batch.len(), a.dtype());
     let identity = identity(a.draft(), DType::Bool, &batch, n, n);
@@ -30,7 +28,7 @@ pub(super) fn eigh(a: Value<'_>) -> Step<[Value<'_>; 2]> {
 }
 
 /// The descending singular values, `u` and `vᴴ`.
-pub(super) fn svd(a: Value<'_>, full: bool) -> Step<[Value<'_>; 3]> {
+pub fn svd(a: Value<'_>, full: bool) -> Step<[Value<'_>; 3]> {
     let (batch, m, n) = matrix_shape(a)?;
     if m < n {
         let [values, u, v] = svd(adjoint(a)?, full)?;

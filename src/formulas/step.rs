@@ -1,7 +1,7 @@
 //! Failures that do not yet know where in the text they are.
 
 /// What a step gives, or why it cannot be taken.
-pub(super) type Step<T> = Result<T, String>;
+pub(crate) type Step<T> = Result<T, String>;
 
 /// Leaves a step with a message unless a condition holds.
 macro_rules! ensure {
@@ -11,4 +11,4 @@ macro_rules! ensure {
         }
     };
 }
-pub(super) use ensure;
+pub(crate) use ensure;

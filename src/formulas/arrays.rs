@@ -2,7 +2,7 @@
 
 use tracelift_ir::{Axes, DType, Monoid, Unary, Value};
 
-use crate::stablehlo::step::{Step, ensure};
+use super::step::{Step, ensure};
 
 /// An index as an `i64`. One too large for that stays too large.
 pub fn wide_index(index: Value) -> Step<Value> {
