@@ -201,3 +201,19 @@ fn a_kernel_of_large_arrays_fetches_its_next_tile() {
     assert!(loops(525).contains("prefetch") && !loops(524).contains("prefetch"));
     compiled(|x: &Array| x.softmax(-1), normal(&[525, 1000]));
 }
+
+#[test]
+fn a_formula_is_stored_if_gathering_its_operands_would_cost_more() {
+    let stencil = |u: &Array| u.roll(1, 0) + u.roll(-1, 0) + u.roll(1, 1) + u.roll(-1, 1) - 4 * u;
+    let u = normal(&[64, 96]);
+    let is_stored = |f: &(dyn Fn(&Array) -> Array + Send + Sync), count: usize| {
+        let ids = arange(count, I32) * 7919 % f(&u).shape()[0];
+        let take = |(u, ids): &(Array, Array)| f(u).at_clipped(s![ids]);
+        compiled(take, (u.clone(), ids)).largest_intermediate() >= 4 * u.size()
+    };
+    assert!(is_stored(&|u| stencil(u).ravel(), 3000));
+    // A few elements, one load for each, or whole rows are better computed where they are wanted.
+    assert!(!is_stored(&|u| stencil(u).ravel(), 30));
+    assert!(!is_stored(&|u| (u * u + u).ravel(), 3000));
+    assert!(!is_stored(&|u| u * u.flip(1) + u.flip(0), 40));
+}

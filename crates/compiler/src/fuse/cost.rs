@@ -6,7 +6,10 @@ use tracelift_ir::Primitive;
 use super::registers::Registers;
 use crate::element;
 use crate::graph::{Graph, Id, Op};
-use crate::tuning::{CACHED_BYTES, CHEAP, COPIED_CODE, EXPANDED_COST, EXPANSION, MAX_INLINED_COPIES, TINY, UNCACHED};
+use crate::tuning::{
+    CACHED_BYTES, CHEAP, COPIED_CODE, COUNTED_NODES, EXPANDED_COST, EXPANSION, GATHER_COST, MAX_INLINED_COPIES, TINY,
+    UNCACHED,
+};
 
 /// How a node would be used if it were inlined.
 #[derive(Clone, Copy)]
@@ -15,6 +18,8 @@ pub(super) struct Demand {
     pub places: usize,
     /// How often each element would be computed, on average.
     pub repeats: f64,
+    /// The part of `repeats` that is at positions which an array gives for each lane. Every load is then a gather.
+    pub gathered: f64,
     /// Whether a loop that the node is outside of would compute it on every pass.
     pub in_loop: bool,
     /// Whether a product would compute it while packing, where guards cannot be cut away.
@@ -35,6 +40,8 @@ struct Estimate {
     only: Option<Id>,
     /// Whether it is made from counting and scalar constants alone, so that an element at a known index is a constant.
     is_known: bool,
+    /// Whether its consumers are supposed to load it.
+    is_loaded: bool,
 }
 
 pub(super) struct Costs<'a> {
@@ -54,18 +61,23 @@ impl Costs<'_> {
         for id in graph.ids() {
             let node = &graph[id];
             let load = usize::from(node.size() > 1);
-            let mut estimate =
-                Estimate { cost: load, full_cost: load, source: node.size(), only: Some(id), is_known: false };
+            let mut estimate = Estimate {
+                cost: load,
+                full_cost: load,
+                source: node.size(),
+                only: Some(id),
+                is_known: false,
+                is_loaded: true,
+            };
             if can_inline(graph, id) && (node.size() > TINY || !registers.may_hold(id)) {
                 let own = own_cost(graph, id);
-                estimate = Estimate { cost: own, full_cost: own, source: 0, only: None, is_known: false };
+                estimate = Estimate { cost: own, full_cost: own, ..Estimate::default() };
                 let mut large = SmallVec::<[Option<Id>; 3]>::new();
                 let mut operands = node.operands.clone();
                 operands.dedup();
                 for operand in operands {
                     let inner = estimates[operand.index()];
-                    let shared = users[operand.index()] > 1 && inner.cost > CHEAP;
-                    let stored = shared || graph[operand].size() * 4 < node.size();
+                    let stored = inner.is_loaded && inner.cost > CHEAP || graph[operand].size() * 4 < node.size();
                     estimate.cost += if stored { inner.cost.min(1) } else { inner.cost };
                     large.extend((graph[operand].size() * 4 >= node.size()).then_some(if stored {
                         Some(operand)
@@ -79,6 +91,7 @@ impl Costs<'_> {
                 estimate.only = if let [only] = large[..] { only } else { None };
                 let total = |cost: usize| (cost * steps(graph, id)).min(u32::MAX as usize);
                 (estimate.cost, estimate.full_cost) = (total(estimate.cost), total(estimate.full_cost));
+                estimate.is_loaded = users[id.index()] > 1 && estimate.cost > CHEAP;
             }
             estimate.is_known = match node.op {
                 Op::Iota => true,
@@ -123,7 +136,7 @@ impl Costs<'_> {
     }
 
     pub fn should_inline(&self, id: Id, demand: Demand) -> bool {
-        let Demand { places, repeats, in_loop, is_packed, has_one_user } = demand;
+        let Demand { places, repeats, in_loop, is_packed, has_one_user, .. } = demand;
         let (node, Estimate { cost, full_cost, source, only, .. }) = (&self.graph[id], self.estimates[id.index()]);
         // A product would copy a stored operand anyway.
         let expansion = if is_packed { EXPANSION / 2 } else { EXPANSION };
@@ -136,6 +149,7 @@ impl Costs<'_> {
                 let inner = strides.iter().rfind(|stride| !stride.steps.is_empty());
                 !in_loop || expands || inner.is_none_or(|stride| stride.steps.iter().any(|step| Some(step.0) == last))
             }
+            _ if self.saves_gathers(id, demand) => false,
             _ if in_loop => expands && cost <= CHEAP,
             Op::Pad(_) | Op::Concatenate(_) => repeats <= if is_packed { 2.0 } else { 32.0 },
             // Reading a large array again in its narrow type beats reading a wide copy.
@@ -166,6 +180,43 @@ impl Costs<'_> {
             }
             _ => (cost <= CHEAP && repeats <= 4.0 || expands && repeats <= 8.0) && places <= 16,
         }
+    }
+
+    /// Whether a pass that stores a node repays itself, since one gather then replaces one from each of its sources.
+    fn saves_gathers(&self, id: Id, Demand { repeats, gathered, .. }: Demand) -> bool {
+        if gathered == 0.0 {
+            return false;
+        }
+        let spared = self.loads(id, &mut { COUNTED_NODES }).saturating_sub(1);
+        let storing = if self.graph[id].bytes() < CACHED_BYTES { CHEAP } else { UNCACHED };
+        let computing = self.of(id) as f64 * (1.0 - repeats);
+        spared > 0 && gathered * (spared * GATHER_COST) as f64 > storing as f64 + computing
+    }
+
+    /// The loads that one element of a node takes, as far as so many nodes as are `left` show.
+    fn loads(&self, id: Id, left: &mut usize) -> usize {
+        let (graph, mut loads) = (self.graph, 0);
+        // These are all read at the same index, so each counts once.
+        let (mut alike, mut visited) = (SmallVec::<[Id; 8]>::from_elem(id, 1), 0);
+        while let Some(&member) = alike.get(visited) {
+            let (node, estimate) = (&graph[member], self.estimates[member.index()]);
+            (visited, *left) = (visited + 1, left.saturating_sub(1));
+            if node.size() == 1 || estimate.is_known {
+                continue;
+            }
+            // The table of a gather is gathered from wherever that is computed.
+            let operands = &node.operands[usize::from(matches!(node.op, Op::Gather(_)))..];
+            let is_loaded = |x: Id| self.estimates[x.index()].is_loaded;
+            if *left == 0 || member != id && estimate.is_loaded {
+                loads += 1;
+            } else if matches!(node.op, Op::Elementwise(_) | Op::Reshape) {
+                operands.iter().for_each(|x| alike.extend((!alike.contains(x)).then_some(*x)));
+            } else {
+                let each = |&x: &Id| if is_loaded(x) { usize::from(graph[x].size() > 1) } else { self.loads(x, left) };
+                loads += steps(graph, member).saturating_mul(operands.iter().map(each).sum()).min(COUNTED_NODES);
+            }
+        }
+        loads
     }
 }
 

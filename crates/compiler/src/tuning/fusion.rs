@@ -10,6 +10,10 @@ pub(crate) const KERNEL_COST: usize = 40;
 pub(crate) const CHEAP: usize = 4;
 /// The same for an array that is too large for the cache.
 pub(crate) const UNCACHED: usize = 10;
+/// The cost of loading each lane of a vector from a place of its own.
+pub(crate) const GATHER_COST: usize = 16;
+/// The most nodes that are looked at to count the loads of one that would be gathered, which keeps fusion linear.
+pub(crate) const COUNTED_NODES: usize = 64;
 /// The cost of bringing one vector to the core and taking one away, which every point pays.
 pub(crate) const TRAFFIC: usize = 2;
 /// The most cost that the copies of one node may add up to, when each computes other elements, as for the slices of a

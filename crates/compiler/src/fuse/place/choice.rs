@@ -7,10 +7,10 @@ use super::{Placer, Use};
 use crate::fuse::cost::{self, Demand};
 use crate::fuse::{Columns, Formula, Place};
 use crate::graph::{Id, Op};
-use crate::index::{Expr, Read, Variable};
+use crate::index::{Expr, Read, Uses, Variable};
 use crate::tuning::{
-    CHOSEN_PIECES, MAX_INDEX_WEIGHT, MAX_INLINED_COPIES, MAX_INLINED_DEPTH, MAX_INLINED_PLACES, MAX_LANE_ARRAY, TINY,
-    UNROLLED, UNROLLED_SIZE, WIDENING_COST, WIDEST_ROW,
+    CACHE_LINE, CHOSEN_PIECES, MAX_INDEX_WEIGHT, MAX_INLINED_COPIES, MAX_INLINED_DEPTH, MAX_INLINED_PLACES,
+    MAX_LANE_ARRAY, TINY, UNROLLED, UNROLLED_SIZE, WIDENING_COST, WIDEST_ROW,
 };
 
 impl Placer<'_> {
@@ -76,9 +76,12 @@ impl Placer<'_> {
             folded.is_none_or(|folded| asked.insert((folded, extents, along, request.index.clone())))
         };
         let uses: Vec<&Use> = uses.into_iter().filter(is_new).collect();
+        let gathers: Vec<&Use> = uses.iter().copied().filter(|request| self.is_gathered(id, request)).collect();
+        let repeats = |uses: &[&Use]| uses.iter().map(|at| self.evaluations(at)).sum::<f64>() / node.size() as f64;
         let demand = Demand {
             places: self.places(id, uses.iter().copied()),
-            repeats: uses.iter().map(|request| self.evaluations(request)).sum::<f64>() / node.size() as f64,
+            repeats: repeats(&uses),
+            gathered: repeats(&gathers),
             in_loop: uses.iter().any(|request| loops(self.placement.formulas[request.formula].root) > loops(id)),
             is_packed: uses.iter().any(|request| self.is_product(request.formula)),
             has_one_user: uses.iter().all(|request| request.formula == uses[0].formula),
@@ -101,6 +104,22 @@ impl Placer<'_> {
             && !matches!(node.op, Op::Pad(_) | Op::Concatenate(_))
             && cost::own_cost(graph, id) <= WIDENING_COST
             && !(is_hoisted && joins_matrices)
+    }
+
+    /// Whether an array gives the positions of a request, and they are not the starts of runs that fill a vector.
+    fn is_gathered(&mut self, id: Id, request: &Use) -> bool {
+        if !self.indices.all_uses(&request.index).meets(Uses::DATA) {
+            return false;
+        }
+        let (node, extents) = (&self.graph[id], &self.placement.formulas[request.formula].extents);
+        let (position, mut elements) = (self.indices.flatten(&request.index, &node.shape), Vec::new());
+        self.indices.elements(position, &mut elements);
+        let varies = |axis: usize| elements.iter().any(|(_, at)| self.indices.all_uses(at).has(Variable::Axis(axis)));
+        let is_run = |(axis, &extent): (usize, &usize)| {
+            matches!(self.indices.stride(position, Variable::Axis(axis)), Some(1 | -1))
+                && extent * node.dtype.size().max(4) >= CACHE_LINE / 2
+        };
+        (0..extents.len()).any(varies) && !extents.iter().enumerate().any(is_run)
     }
 
     /// The number of different places that would compute a node. The columns of one row count as one.
