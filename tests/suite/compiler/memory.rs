@@ -130,3 +130,47 @@ fn a_branch_does_not_put_a_map_in_the_block_of_its_row() {
         assert_eq!(f(&ones([40], F32), &array(choice)).astype(I32).to_vec::<i32>(), row.repeat(5));
     }
 }
+
+#[test]
+fn a_scan_updates_a_stack_of_caches_in_place() {
+    type Caches = (Array, Array);
+    let write = jit(|cache: &Array, at: &Array, x: &Array| cache.dynamic_update_slice_axis(at, &x.expand_dims(0), 0));
+    let layer = |at: &Array, x: &Array, (keys, values): &Caches| {
+        let (keys, values) = (write(keys, at, x), write(&write(values, at, &x.sin()), &(at + 1), &x.cos()));
+        ((&keys * &values).sum(0).tanh(), (keys, values))
+    };
+    let (step, stats) = jit_mut_with_stats(|caches: &mut Caches, at: &Array, x: &Array| {
+        let y;
+        (y, *caches) = scan(|x, caches| layer(at, x, caches), x, caches);
+        y
+    });
+    let (before, x) = ((normal(&[5, 200, 24]), normal(&[5, 200, 24]).cos()), normal(&[24]));
+    let mut caches = before.map_leaves(|leaf| leaf + 0);
+    assert!(catch(|| step(&mut caches, &array(199), &x)).is_err());
+    let (y, mut expected) = (step(&mut caches, &array(7), &x), x);
+    for number in 0..5 {
+        let rows;
+        (expected, rows) = layer(&array(7), &expected, &before.map_leaves(|leaf| leaf.at(s![number])));
+        assert_same(&caches.0.at(s![number]), &rows.0);
+        assert_same(&caches.1.at(s![number]), &rows.1);
+    }
+    assert_same(&y, &expected);
+    assert!(stats.report().unwrap().scratch_bytes() < 4 * 200 * 24, "as much as one layer's keys");
+}
+
+#[test]
+fn a_step_may_keep_several_versions_of_its_row() {
+    let step = |i: &Array, (row, same): &(Array, Array)| {
+        let (first, second) = (row.update(s![i]).set(1.0), same.update(s![&(i + 1)]).set(2.0));
+        let third = cond(&i.equal(1), || first.update(s![0]).set(3.0), || first.clone());
+        let total = (row * &first - &second * third).sum(..);
+        (i + 1, (second.clone(), first, second, total))
+    };
+    let x = normal(&[4, LENGTH]);
+    let all = jit(|x: &Array| scan(step, &array(0), &(x.clone(), x.clone())).1)(&x);
+    for i in 0..4 {
+        let row = x.at(s![i]);
+        let expected = step(&array(i), &(row.clone(), row)).1;
+        all.leaves().into_iter().zip(expected.leaves()).for_each(|(all, row)| assert_same(&all.at(s![i]), row));
+    }
+}

@@ -10,6 +10,7 @@ use tracelift_ir::{DType, Literal, Program, Scalar, Source};
 use super::frame::Frames;
 use super::layout::Layouts;
 use super::ranges::Bounds;
+use super::stacks::Stack;
 use super::{Graph, Id, Node, Op, Region};
 use crate::panels::Packer;
 
@@ -38,6 +39,8 @@ pub(super) struct Builder {
     pub packer: Option<Packer>,
     pub layouts: Layouts,
     pub frames: Frames,
+    /// The stacks that the open loops update in place.
+    pub stacks: Vec<Stack>,
 }
 
 struct Open {

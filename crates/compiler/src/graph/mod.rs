@@ -30,6 +30,7 @@ mod rows;
 mod scan;
 mod scatter;
 mod spacing;
+mod stacks;
 mod stranded;
 mod unroll;
 mod verify;

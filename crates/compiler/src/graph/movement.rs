@@ -169,7 +169,8 @@ impl Builder {
             0 => x,
             size if size == self[x].size() => update,
             _ => self
-                .overlay(x, update, starts)
+                .update_in_stack(x, update, starts)
+                .or_else(|| self.overlay(x, update, starts))
                 .unwrap_or_else(|| self.add(Op::Update, &[&[x, update], starts].concat(), self[x].dtype, &shape)),
         }
     }

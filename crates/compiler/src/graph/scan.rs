@@ -34,9 +34,11 @@ impl Builder {
         if let Some(steps) = self.steps_together(scan) {
             return self.unroll(scan, steps);
         }
-        let flat: Vec<Type> = stacked.iter().map(stack_type).collect();
-        let first = [scan.initial, &self.blanks(&flat)].concat();
-        let (counter, mut body) = self.open_step(scan)?;
+        let (mut first, sources) = (scan.initial.to_vec(), self.updated_stacks(scan));
+        for (source, ty) in sources.iter().zip(stacked.iter().map(stack_type)) {
+            first.push(source.unwrap_or_else(|| self.pin(Op::Undefined, &[], ty.dtype, &ty.shape)));
+        }
+        let (counter, mut body) = self.open_step(scan, &Vec::from_iter(sources.iter().rev().flatten().copied()))?;
         if scan.initial.is_empty()
             && scan.length >= MIN_MAP_LENGTH
             && let Some(arrays) = self.fit_in_lanes(&body)
@@ -48,8 +50,10 @@ impl Builder {
         }
         // Each of `ys` is one more carry, which a step updates in place.
         let carries = scan.initial.len();
-        for (result, stack) in body.results[carries..].iter_mut().zip(self.carries(&first[carries..])) {
-            *result = self.with_row(stack, *result, counter);
+        let mut opened = body.carries.split_off(carries);
+        for ((result, source), &first) in body.results[carries..].iter_mut().zip(&sources).zip(&first[carries..]) {
+            let stack = source.and_then(|_| opened.pop()).unwrap_or_else(|| self.carries(&[first])[0]);
+            *result = if source.is_some() { self.close_stack(*result) } else { self.with_row(stack, *result, counter) };
             body.carries.push(stack);
         }
         self.close_region();
@@ -62,15 +66,22 @@ impl Builder {
         Ok(results)
     }
 
-    /// Opens the region of a step, in which a row of `xs` is a slice at the counter. Gives that counter too.
-    fn open_step(&mut self, scan: Scan) -> Result<(Id, Body), Error> {
+    /// Opens the region of a step, in which a row of `xs` is a slice at the counter. Gives that counter too. Those of
+    /// `xs` that are `updated` are opened as [stacks](super::stacks), whose carries follow the scan's own.
+    fn open_step(&mut self, scan: Scan, updated: &[Id]) -> Result<(Id, Body), Error> {
         let Scan { body, length, constants, initial, xs, .. } = scan;
         let region = self.open_region(Some(length));
         let counter = self.pin(Op::Counter(length), &[], DType::I64, &[]);
-        let carries = self.carries(initial);
+        let mut carries = self.carries(initial);
         self.bound_counters(body, &body.inputs()[constants.len()..], &carries, initial, length);
-        let rows: Vec<Id> = xs.iter().map(|&x| self.row(x, counter)).collect();
+        let stacks: Vec<[Id; 2]> = updated.iter().map(|&x| self.open_stack(x, counter)).collect();
+        let row = |&x: &Id| match updated.iter().position(|&stack| stack == x) {
+            Some(position) => stacks[position][1],
+            None => self.row(x, counter),
+        };
+        let rows: Vec<Id> = xs.iter().map(row).collect();
         let results = self.inline(body, &[constants, &carries, &rows].concat())?;
+        carries.extend(stacks.iter().map(|&[carry, _]| carry));
         Ok((counter, Body { region, carries, results }))
     }
 
@@ -78,7 +89,7 @@ impl Builder {
     fn find_failure(&mut self, scan: Scan, alarm: Id) -> Result<(), Error> {
         let pass = self.branch(|_| Ok(Vec::new()))?;
         let fail = self.branch(|builder| {
-            let (counter, body) = builder.open_step(scan)?;
+            let (counter, body) = builder.open_step(scan, &[])?;
             builder.close_region();
             let kind = CallKind::Counted { counter, reverse: scan.reverse, is_independent: false };
             Ok(builder.call(kind, &[], vec![Body { results: Vec::new(), ..body }], &[], true))
@@ -107,7 +118,7 @@ impl Builder {
     }
 
     /// A stack with the row at a counter replaced.
-    fn with_row(&mut self, stack: Id, row: Id, counter: Id) -> Id {
+    pub fn with_row(&mut self, stack: Id, row: Id, counter: Id) -> Id {
         let mut shape = self[stack].shape.clone();
         shape[0] /= self.graph.length(counter);
         let height = self.integer(DType::I64, shape[0]);
