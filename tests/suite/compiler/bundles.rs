@@ -101,3 +101,12 @@ fn bundles_change_no_bit() {
         }
     }
 }
+
+#[test]
+fn a_long_formula_on_a_tiny_array_is_one_kernel() {
+    let formula = |steps: usize| move |x: &Array| (0..steps).fold(x.clone(), |y, _| (&y * x + 0.1).tanh() * y);
+    for length in [4, 9, 16, 24] {
+        assert_eq!(compiled(formula(20), normal(&[length])).kernels(), 1);
+    }
+    assert_eq!(compiled(formula(2), normal(&[4])).kernels(), 0);
+}

@@ -7,9 +7,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cost::{own_cost, steps};
+use super::cost::{can_inline, own_cost, steps};
 use crate::graph::{Call, CallKind, Families, Graph, Id, Op};
-use crate::tuning::{KERNEL_COST, TINY, TINY_WORK, WIDEST_ROW};
+use crate::loop_ir::NARROW;
+use crate::tuning::{KERNEL_COST, LONG_FORMULA, TINY, TINY_WORK, WIDEST_ROW};
 
 pub(super) struct Registers {
     holds: Vec<bool>,
@@ -51,7 +52,7 @@ impl Registers {
         for id in graph.ids().filter(|&id| is_open(id)) {
             holds[id.index()] = savings.get(&families.head(id)).is_none_or(|&saved| saved <= KERNEL_COST as isize);
         }
-        statistics_of_rows(graph).for_each(|id| holds[id.index()] = false);
+        statistics_of_rows(graph).chain(long_formulas(graph)).for_each(|id| holds[id.index()] = false);
         // Threads cannot share registers.
         for id in graph.ids().filter(|&id| graph.is_shareable(id)) {
             graph.versions(id).into_iter().flatten().for_each(|stack| holds[stack.index()] = false);
@@ -89,6 +90,31 @@ fn statistics_of_rows(graph: &Graph) -> impl Iterator<Item = Id> {
         }
     }
     graph.ids().filter(move |id| from_large[id.index()] && to_large[id.index()])
+}
+
+/// The tiny arrays outside loops that are computed from one another in a long run of elementwise steps. A kernel has
+/// that run once, and is no slower. In the entry it would be repeated for each bundle, where compiling takes longest.
+fn long_formulas(graph: &Graph) -> Vec<Id> {
+    let is_open = |id: Id| {
+        let node = &graph[id];
+        graph.regions[node.region].loops == 0 && can_inline(graph, id) && (3..=TINY).contains(&node.size())
+    };
+    let (open, mut families): (Vec<Id>, _) = (graph.ids().filter(|&id| is_open(id)).collect(), Families::default());
+    for &id in &open {
+        graph[id].operands.iter().filter(|&&operand| is_open(operand)).for_each(|&operand| families.join(id, operand));
+    }
+    let mut totals: FxHashMap<Id, [usize; 2]> = FxHashMap::default();
+    for &id in &open {
+        let bundles = (graph[id].size() * graph[id].dtype.size().max(4)).div_ceil(NARROW / 8);
+        let [bundled, vector] = totals.entry(families.head(id)).or_default();
+        *bundled += bundles * steps(graph, id) * own_cost(graph, id);
+        *vector += costs(graph, id)[1];
+    }
+    let is_long = |&id: &Id| {
+        let [bundled, vector] = totals[&families.head(id)];
+        bundled >= LONG_FORMULA && vector <= bundled + 2 * KERNEL_COST
+    };
+    open.into_iter().filter(is_long).collect()
 }
 
 /// Whether each node of a call's bodies can be written out in straight code, is a branch of such nodes, or is a large

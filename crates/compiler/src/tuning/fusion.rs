@@ -6,6 +6,8 @@ pub(crate) const TINY: usize = 16;
 pub(crate) const TINY_WORK: usize = 200;
 /// The cost of calling a kernel, and of waiting for what it stores.
 pub(crate) const KERNEL_COST: usize = 40;
+/// The cost from which a formula on tiny arrays outside loops is a kernel, whose call then adds little.
+pub(crate) const LONG_FORMULA: usize = 10 * KERNEL_COST;
 /// The cost of storing an element and loading it again. Anything as cheap is computed again instead.
 pub(crate) const CHEAP: usize = 4;
 /// The same for an array that is too large for the cache.
