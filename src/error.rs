@@ -110,6 +110,13 @@ impl From<tracelift_compiler::Error> for Error {
         match error {
             tracelift_compiler::Error::Limit(message) => Error::Limit { message },
             tracelift_compiler::Error::Failure(message) => Error::Compile { message },
+            tracelift_compiler::Error::NeedsHost(op, source) => {
+                let way_out = match op {
+                    "print" | "callback" => "Return its values instead",
+                    _ => "Leave it to the caller, or multiply by the transform's matrix",
+                };
+                Error::misuse(op, format!("an object file cannot hold this, since it needs a host. {way_out}"), source)
+            }
         }
     }
 }

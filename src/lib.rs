@@ -49,6 +49,7 @@
 //! | linear systems, roots and minima | [`solve`] |
 //! | differential equations | [`ode`] |
 //! | layers and optimisers | [`nn`] |
+//! | object files for C, and for Rust without a JIT | `aot` |
 //! | programs as data | [`Program`], [`stablehlo`] |
 //!
 //! Misuse of an op panics at your line, with the types and the way out. [`catch`] gives the same [`Error`] as an `Err`.
@@ -60,6 +61,8 @@
 //! | `linalg` | large factorisations and solves, by `faer` | on |
 //! | `fft` | Fourier transforms, by `rustfft` | on |
 //! | `files` | the module `files`, for npy, npz and safetensors | on |
+//! | `aot` | the module `aot`, which writes object files | on |
+//! | `cross` | object files for the other architecture: Arm on x86-64, and x86-64 on Arm | off |
 //! | `cli` | the `tracelift` binary | on |
 //! | `ndarray` | conversions from and to `ndarray` 0.17 | off |
 //!
@@ -85,6 +88,8 @@
 // The derive macro names this crate, and is used inside it too.
 extern crate self as tracelift;
 
+#[cfg(feature = "aot")]
+pub mod aot;
 mod arguments;
 mod caller;
 pub mod distributions;

@@ -7,8 +7,13 @@ pub(crate) mod factor;
 pub(crate) mod floats;
 mod general;
 pub(crate) mod linalg;
+#[cfg(feature = "aot")]
+pub(crate) mod merging;
+pub(crate) mod order;
 pub(crate) mod reflections;
 pub(crate) mod scaling;
 mod schur;
 mod spectral;
 pub(crate) mod step;
+#[cfg(feature = "aot")]
+pub(crate) mod substitution;

@@ -23,6 +23,8 @@ pub use control::{
     switch, while_loop,
 };
 pub(crate) use jit::jit_flat;
+#[cfg(feature = "aot")]
+pub(crate) use jit::trace_flat;
 pub use jit::{CompiledFn, InputSlice, JitStats, OutputSlice, jit, jit_mut, jit_mut_with_stats, jit_with_stats, trace};
 
 use crate::tree::Structure;

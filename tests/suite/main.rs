@@ -1,5 +1,7 @@
 //! Tests through the public API. They share one binary, since each binary costs a link.
 
+#[cfg(all(feature = "aot", target_os = "linux"))]
+mod aot;
 mod autodiff;
 mod compiler;
 #[cfg(feature = "files")]

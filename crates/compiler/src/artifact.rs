@@ -44,6 +44,19 @@ impl Code {
     pub const ALIGNMENT: usize = 64;
 }
 
+/// How an instruction, or a word of data, holds an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Field {
+    /// All 64 bits of it.
+    Whole,
+    /// On x86-64: its distance from the end of these 32 bits.
+    Distance,
+    /// On Arm, in an `adrp`: the distance of its page of 4 KB from that of the instruction.
+    Page,
+    /// On Arm, in an `add`: its offset in that page.
+    OffsetInPage,
+}
+
 /// Something whose address the code needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {

@@ -7,14 +7,14 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::artifact::Artifact;
-use crate::backend::{self, Backend, ForEach, Object};
+use crate::artifact::{Artifact, Field};
+use crate::backend::{self, Addressing, Backend, ForEach, Object};
 use crate::error::Error;
 use crate::fuse::Schedule;
 use crate::graph::Graph;
 use crate::index::Indices;
 use crate::loop_ir::Function;
-use crate::lower::{self, Catalogue, IsKnown, Launch, List, Module, Recipe, Unit, Word};
+use crate::lower::{self, Catalogue, IsKnown, Launch, List, Module, Recipe, Starts, Unit, Word};
 use crate::machine::Machine;
 use crate::memory::Memory;
 use crate::stage::Stage;
@@ -27,7 +27,7 @@ pub(crate) struct Assembly<'a> {
     pub schedule: &'a Schedule,
     pub memory: &'a Memory,
     pub machine: &'a Machine,
-    pub launches_all: bool,
+    pub starts: Starts,
     pub rows_vary: bool,
     pub for_each: Option<ForEach<'a>>,
     pub store: Option<&'a dyn Store>,
@@ -54,20 +54,7 @@ impl Part {
 impl Assembly<'_> {
     pub fn artifact(&self, indices: &mut Indices) -> Result<Artifact, Error> {
         let (parts, Module { constants, routines, layout, summary, .. }) = self.lower(indices);
-        let mut new: Vec<(usize, &Function)> =
-            parts.iter().enumerate().filter_map(|(number, part)| Some((number, part.function()?))).collect();
-        backend::verify(new.iter().copied(), parts.len())?;
-        // The longest jobs start first, so that threads end together.
-        new.sort_by_key(|(_, function)| std::cmp::Reverse(backend::effort(function)));
-        let shareable: usize = new.iter().skip(1).map(|(_, function)| function.values.len()).sum();
-        let backend = Backend::new(self.machine)?;
-        let translate = |job: usize| backend.translate(new[job].1);
-        let translated = self.map(new.len(), shareable >= MIN_SHARED_VALUES, translate);
-        let mut objects: Vec<Option<Object>> = parts.iter().map(|_| None).collect();
-        for (&(number, _), object) in new.iter().zip(translated) {
-            objects[number] = Some(object?);
-        }
-
+        let objects = self.translate(&parts, Addressing::Absolute)?;
         let mut linker = backend::Linker::default();
         for (part, object) in parts.into_iter().zip(objects) {
             let (source, launch) = match part {
@@ -89,6 +76,31 @@ impl Assembly<'_> {
             }
         }
         Ok(Artifact { code: linker.finish(), constants, routines, layout, summary })
+    }
+
+    /// The functions in the order of their symbols, with relative addresses, and all else. There must be no store and no list.
+    pub fn objects(&self, indices: &mut Indices) -> Result<(Vec<Object>, Module), Error> {
+        let (parts, module) = self.lower(indices);
+        let objects = self.translate(&parts, Addressing::Relative)?.into_iter().collect::<Option<_>>();
+        Ok((objects.expect("every part is a new function"), module))
+    }
+
+    /// The code of each part that is a new function.
+    fn translate(&self, parts: &[Part], addressing: Addressing) -> Result<Vec<Option<Object>>, Error> {
+        let mut new: Vec<(usize, &Function)> =
+            parts.iter().enumerate().filter_map(|(number, part)| Some((number, part.function()?))).collect();
+        backend::verify(new.iter().copied(), parts.len())?;
+        // The longest jobs start first, so that threads end together.
+        new.sort_by_key(|(_, function)| std::cmp::Reverse(backend::effort(function)));
+        let shareable: usize = new.iter().skip(1).map(|(_, function)| function.values.len()).sum();
+        let backend = Backend::new(self.machine, addressing)?;
+        let translate = |job: usize| backend.translate(new[job].1);
+        let translated = self.map(new.len(), shareable >= MIN_SHARED_VALUES, translate);
+        let mut objects: Vec<Option<Object>> = parts.iter().map(|_| None).collect();
+        for (&(number, _), object) in new.iter().zip(translated) {
+            objects[number] = Some(object?);
+        }
+        Ok(objects)
     }
 
     /// The text of every function at a stage.
@@ -128,7 +140,7 @@ impl Assembly<'_> {
         let launches: Vec<Launch> = found.iter().zip(&lowered).map(launch).collect();
 
         let kernels = lower::Kernels { catalogue: &catalogue, launches: &launches };
-        let mut module = lower::lower(graph, schedule, memory, indices, machine, kernels, self.launches_all);
+        let mut module = lower::lower(graph, schedule, memory, indices, machine, kernels, self.starts);
         let kernel = |((recipe, found), lowered): ((Recipe, Option<_>), Option<_>)| {
             found.map(Part::Found).or(lowered.map(|(function, launch)| Part::Kernel(recipe, function, launch)))
         };
@@ -164,7 +176,7 @@ fn data(list: &List) -> Object {
         let number = match word {
             Word::Number(number) => number as u64,
             Word::Address(symbol) => {
-                object.relocations.push((object.bytes.len(), symbol));
+                object.relocations.push((object.bytes.len(), Field::Whole, symbol));
                 0
             }
         };

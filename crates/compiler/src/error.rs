@@ -9,4 +9,7 @@ pub enum Error {
     /// The machine has no back end, or a pass has gone wrong.
     #[error("{0}")]
     Failure(String),
+    /// Code that is to stand alone would have to call the host for the primitive with this name.
+    #[error("`{0}` needs a routine of the host")]
+    NeedsHost(&'static str, tracelift_ir::Source),
 }

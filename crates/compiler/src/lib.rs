@@ -47,15 +47,17 @@ mod lower;
 pub mod backend;
 
 mod assemble;
+pub mod standalone;
 mod store;
 
-pub use artifact::{Artifact, Code, Import, KernelSummary, Layout, Routine, Summary, Symbol};
+pub use artifact::{Artifact, Code, Field, Import, KernelSummary, Layout, Routine, Summary, Symbol};
 use assemble::Assembly;
 pub use backend::ForEach;
 pub use error::Error;
 use fuse::Schedule;
 use graph::Graph;
 use index::Indices;
+use lower::Starts;
 pub use machine::{Architecture, Features, Machine, System};
 use memory::Memory;
 pub use panels::{Packer, Panels};
@@ -98,6 +100,24 @@ pub fn compile_with(program: &Program, machine: &Machine, request: Request) -> R
     let schedule = schedule(&graph, &mut indices)?;
     let memory = plan_memory(&graph, &schedule, &mut indices, machine)?;
     assembly(&graph, &schedule, &memory, machine, request).artifact(&mut indices)
+}
+
+/// Compiles a well-formed program into code that needs no host, as for an object file.
+///
+/// # Errors
+/// As for [`compile`], and if the program needs a routine that has no formula.
+pub fn compile_standalone(program: &Program, request: standalone::Request) -> Result<standalone::Image, Error> {
+    program.check_limits().map_err(Error::Limit)?;
+    let program = expand::routines::rewrite(&expand::selection::rewrite(program), request.formulas);
+    let (graph, mut indices) = (simplify(&program, Request::default())?, Indices::default());
+    let schedule = schedule(&graph, &mut indices)?;
+    // The plan depends only on the number of threads, which is 1 for all the machines.
+    let memory = plan_memory(&graph, &schedule, &mut indices, &request.machines[0])?;
+    standalone::link(request, |machine| {
+        let shared = Request { for_each: request.for_each, ..Request::default() };
+        Assembly { starts: Starts::Unlisted, ..assembly(&graph, &schedule, &memory, machine, shared) }
+            .objects(&mut indices)
+    })
 }
 
 /// The text of a program at a stage.
@@ -153,5 +173,6 @@ fn assembly<'a>(
     machine: &'a Machine,
     Request { launches_all, rows_vary, store, for_each, .. }: Request<'a>,
 ) -> Assembly<'a> {
-    Assembly { graph, schedule, memory, machine, launches_all, rows_vary, for_each, store }
+    let starts = if launches_all { Starts::ThroughHost } else { Starts::Freely };
+    Assembly { graph, schedule, memory, machine, starts, rows_vary, for_each, store }
 }

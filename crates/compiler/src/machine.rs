@@ -88,6 +88,11 @@ impl Features {
         width == 512 && self.has(Features::AVX512_VNNI) || width == 256 && self.has(Features::AVX_VNNI)
     }
 
+    /// A bit for each feature.
+    pub(crate) const fn bits(self) -> u8 {
+        self.0
+    }
+
     const fn and(self, others: Features) -> Features {
         Features(self.0 | others.0)
     }

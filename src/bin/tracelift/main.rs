@@ -1,5 +1,6 @@
-//! The `tracelift` command: runs, shows and converts programs in StableHLO or in the IR's own text.
+//! The `tracelift` command: runs, compiles, shows and converts programs in StableHLO or in the IR's own text.
 
+mod compile;
 mod run;
 mod source;
 
@@ -16,12 +17,14 @@ use source::Source;
 /// What a command gives, or the message with which it fails.
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
-/// Runs, shows and converts array programs, written in StableHLO or in tracelift's IR.
+/// Runs, compiles, shows and converts array programs, written in StableHLO or in tracelift's IR.
 #[derive(Parser)]
 #[command(name = "tracelift", version)]
 enum Command {
     /// Runs a program and prints its outputs.
     Run(run::Arguments),
+    /// Writes a program as an object file and a C header.
+    Compile(compile::Arguments),
     /// Prints a program at one stage of compilation.
     Show {
         /// A file of StableHLO or of tracelift's IR, or `-` for standard input.
@@ -47,6 +50,7 @@ impl Command {
     fn execute(&self) -> Outcome<String> {
         match self {
             Command::Run(arguments) => run::run(arguments),
+            Command::Compile(arguments) => compile::compile(arguments),
             Command::Show { program, stage } => {
                 // Wider code comes from our own emitter, which would leave Cranelift nothing to show.
                 let options = Options::current();

@@ -66,11 +66,11 @@ pub fn run(arguments: &Arguments) -> Outcome<String> {
     })
 }
 
-fn call(program: &Program, inputs: &[Array]) -> Vec<Array> {
+pub fn call(program: &Program, inputs: &[Array]) -> Vec<Array> {
     program.call(&inputs.iter().collect::<Vec<_>>())
 }
 
-fn gradient(program: &Program, inputs: &Vec<Array>) -> Vec<Array> {
+pub fn gradient(program: &Program, inputs: &Vec<Array>) -> Vec<Array> {
     let mut slopes = grad(|inputs: &Vec<Array>| call(program, inputs).remove(0))(inputs);
     slopes.retain(|slope| slope.dtype().is_inexact());
     slopes
@@ -102,7 +102,7 @@ fn check_inputs(program: &Program, inputs: &[Array], arguments: &Arguments) -> R
     Ok(())
 }
 
-fn check_objective(program: &Program) -> Result<(), String> {
+pub fn check_objective(program: &Program) -> Result<(), String> {
     let (inputs, outputs) = (program.inputs(), program.outputs());
     if !matches!(&outputs[..], [output] if output.shape().is_empty() && output.dtype().is_float()) {
         return Err(format!("--grad needs one output, a real scalar, but the program gives {}", list(&outputs)));

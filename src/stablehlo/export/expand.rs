@@ -5,8 +5,8 @@ use std::f64::consts::{LN_2, LN_10};
 use tracelift_ir::{Axes, Binary, CallKind, Comparison, DType, Draft, Primitive, Program, Span, Type, Unary, Value};
 
 use crate::formulas::arrays::{parts, untranspose, wide_index};
-use crate::formulas::floats::{canonical, total_order};
 use crate::formulas::linalg;
+use crate::formulas::order::{argsort_at, goes_before, sort_keys};
 use crate::formulas::step::Step;
 use crate::stablehlo::shortcuts;
 
@@ -46,13 +46,7 @@ fn single<'a>(draft: &'a Draft, primitive: &Primitive, xs: &[Value<'a>], result:
         Threefry { word } => threefry([xs[0], xs[1]], [xs[2], xs[3]])[word],
         Bitcast(dtype) if is_complex || dtype.is_complex() => bitcast_complex(xs[0], result),
         StopGradient => xs[0],
-        ArgsortAt { descending, total } => {
-            let (keys, axis) =
-                (if total && xs[0].dtype().is_float() { total_order(xs[0]) } else { xs[0] }, xs[0].rank() - 1);
-            let positions = draft.iota(DType::I64, &keys.shape(), axis);
-            let order = draft.apply_many(Sort { axis, keys: 1, descending }, &[keys, positions])?[1];
-            order.take_along(axis, xs[1].broadcast(&result.shape, &[axis]))
-        }
+        ArgsortAt { descending, total } => argsort_at([xs[0], xs[1]], descending, total)?,
         Window { axis, size, stride, dilation } => window(draft, xs[0], axis, [size, stride, dilation], result)?,
 
         Scatter { .. } if xs[1].ty().size() == 0 => xs[0],
@@ -216,20 +210,8 @@ pub(super) fn comparator(arrays: &[Type], keys: usize, descending: bool) -> Step
     shortcuts::draft().program(
         arrays.iter().flat_map(|ty| [ty.with_shape(&[]), ty.with_shape(&[])]).collect(),
         |_, parameters| {
-            let mut verdict = None;
-            for &[left, right] in parameters.as_chunks().0[..keys].iter().rev() {
-                for (left, right) in parts(left).into_iter().zip(parts(right)).rev() {
-                    let (left, right) = (sort_key(left), sort_key(right));
-                    let strict = if descending { left.gt(right) } else { left.lt(right) };
-                    verdict = Some(verdict.map_or(strict, |rest| strict | (left.eq(right) & rest)));
-                }
-            }
-            Ok(Vec::from_iter(verdict))
+            let side = |side: usize| sort_keys(parameters.iter().copied().skip(side).step_by(2).take(keys));
+            Ok(Vec::from_iter(goes_before(&side(0), &side(1), descending)))
         },
     )
-}
-
-/// What orders elements as our own sort does.
-fn sort_key(x: Value) -> Value {
-    if x.dtype().is_float() { total_order(canonical(x)) } else { x }
 }

@@ -9,6 +9,8 @@ mod trace;
 pub use handle::{CompiledFn, InputSlice, OutputSlice};
 pub use stats::JitStats;
 pub use trace::trace;
+#[cfg(feature = "aot")]
+pub(crate) use trace::trace_flat;
 
 use jitted::Jitted;
 

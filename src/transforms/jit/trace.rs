@@ -2,9 +2,10 @@
 
 use super::jitted::stage_function;
 use crate::caller::{at, source};
-use crate::function::{Func, Function, Signature, flat_fn};
+use crate::function::{FlatFn, Func, Function, Signature, flat_fn};
 use crate::program::Program;
 use crate::tracing::types_of;
+use crate::tree::{Flat, Structure};
 
 /// Gives the program that `f` makes of the arguments' types, without running it.
 ///
@@ -21,8 +22,12 @@ use crate::tracing::types_of;
 #[track_caller]
 pub fn trace<'a, S: Signature>(f: impl Function<S> + 'a) -> Func<'a, S::Returning<Program>> {
     let (f, source) = (flat_fn(f), source());
-    S::Returning::<Program>::func(move |arguments| {
-        let types = types_of(arguments.leaves.iter().copied());
-        Program::from(at(source, || stage_function("trace", &*f, &arguments.structure(), &types).0))
-    })
+    S::Returning::<Program>::func(move |arguments| at(source, || trace_flat("trace", &*f, arguments).0))
+}
+
+/// The program of a function, and the structure of its output.
+pub(crate) fn trace_flat(name: &'static str, f: &FlatFn<'_>, arguments: &Flat<'_>) -> (Program, Structure) {
+    let types = types_of(arguments.leaves.iter().copied());
+    let (program, _, output) = stage_function(name, f, &arguments.structure(), &types);
+    (Program::from(program), output)
 }

@@ -22,6 +22,17 @@ pub fn same_bits_as_eager(plan: &Plan) -> Result<(), String> {
     every_way(plan, |_, inputs| Ok(plan.outputs(inputs).iter().map(to_literal).collect()))
 }
 
+/// An object file gives the bits of `jit`, with all its widths or with one, as the seed has it.
+#[cfg(all(feature = "aot", target_os = "linux"))]
+pub fn same_bits_as_object(plan: &Plan) -> Result<(), String> {
+    use crate::aot::runner;
+    let inputs = plan.inputs();
+    let program = trace(|xs: &Vec<Array>| plan.outputs(xs))(&inputs);
+    let simd = widths().get(plan.seed as usize % 4).copied().filter(|_| !runner::is_emulated());
+    let expected: Vec<Literal> = program.call(&inputs.leaves()).iter().map(to_literal).collect();
+    compare(&format!("as an object for {simd:?} bits"), &runner::run(&program, &inputs.leaves(), simd)?, &expected)
+}
+
 /// The compiler is a pure function, so it gives the same loops for another machine every time.
 pub fn lowers_for_arm(plan: &Plan) -> Result<(), String> {
     let program = trace(|xs: &Vec<Array>| plan.outputs(xs))(&plan.inputs());

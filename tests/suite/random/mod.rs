@@ -4,7 +4,7 @@
 //! seed is then printed before it runs, so that even a crash can be traced. A failure is shrunk and printed as IR.
 
 mod checks;
-mod data;
+pub mod data;
 mod dice;
 mod reference;
 mod scope;
@@ -175,6 +175,28 @@ fn too_large_for_the_interpreter() {
 fn routines_with_their_neighbours() {
     let steps: &[Step] = &[factorise, factorise, fourier, product, binary, rearrange, resize, update];
     run(Recipe { steps, depth: 2, limits: &[20, 200, 5000], ..TRANSFORMED }, same_bits_as_eager, 0..10);
+}
+
+#[cfg(all(feature = "aot", target_os = "linux"))]
+#[test]
+fn object_files() {
+    run(
+        Recipe { depth: 2, length: 8, limits: &[6, 20, 70, 300, 5000, 100_000], ..TRANSFORMED },
+        checks::same_bits_as_object,
+        0..32,
+    );
+}
+
+#[cfg(all(feature = "aot", target_os = "linux"))]
+#[test]
+fn object_files_of_networks() {
+    let steps: &[Step] = &[attend, convolution, rescale, normalise, product, tall_product, scatter, columns, unary];
+    let nesting: &[Step] = &[derivative, lanes, parting_lanes, long_loop];
+    run(
+        Recipe { steps, nesting, depth: 1, length: 3, limits: &[100, 1000, 6000], ..CONTROL },
+        checks::same_bits_as_object,
+        0..8,
+    );
 }
 
 /// No lowering may come to need x86, or the host.

@@ -6,12 +6,12 @@
 
 mod cranelift;
 mod reciprocal;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", feature = "cross"))]
 mod x86;
 
-use cranelift::Cranelift;
+pub(crate) use cranelift::Cranelift;
 
-use crate::artifact::{Code, Symbol};
+use crate::artifact::{Code, Field, Symbol};
 use crate::error::Error;
 use crate::fault;
 use crate::loop_ir::{Function, NARROW};
@@ -24,9 +24,22 @@ use crate::tuning::CRANELIFT_EFFORT;
 pub(crate) struct Object {
     pub bytes: Vec<u8>,
     /// The offset of the first instruction.
-    entry: usize,
-    frame_bytes: usize,
-    pub relocations: Vec<(usize, Symbol)>,
+    pub entry: usize,
+    /// The stack that it takes, with the address to which it returns.
+    pub frame_bytes: usize,
+    /// Whether it has vectors of over 128 bits.
+    pub is_wide: bool,
+    /// The offset of each field that is to hold an address.
+    pub relocations: Vec<(usize, Field, Symbol)>,
+}
+
+/// How code names what lies outside it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Addressing {
+    /// By whole addresses, which reach anything in a process, but must be written into the code when it is loaded.
+    Absolute,
+    /// By distances of up to 2 GB, so that the code runs anywhere as it was linked.
+    Relative,
 }
 
 /// Runs a job for each number below a count, in any order and on any threads, and returns when all have ended.
@@ -35,18 +48,19 @@ pub type ForEach<'a> = &'a dyn Fn(usize, &(dyn Fn(usize) + Sync));
 /// Both back ends, for one machine.
 pub(crate) struct Backend<'a> {
     machine: &'a Machine,
-    cranelift: Cranelift,
+    addressing: Addressing,
+    pub cranelift: Cranelift,
 }
 
 impl Backend<'_> {
-    pub fn new(machine: &Machine) -> Result<Backend<'_>, Error> {
-        Ok(Backend { machine, cranelift: Cranelift::new(machine)? })
+    pub fn new(machine: &Machine, addressing: Addressing) -> Result<Backend<'_>, Error> {
+        Ok(Backend { machine, addressing, cranelift: Cranelift::new(machine, addressing)? })
     }
 
     pub fn translate(&self, function: &Function) -> Result<Object, Error> {
         match function.width {
             NARROW => self.cranelift.translate(function),
-            _ => translate_wide(function, self.machine),
+            _ => translate_wide(function, self.machine, self.addressing),
         }
     }
 }
@@ -59,7 +73,7 @@ pub(crate) fn effort(function: &Function) -> usize {
 /// Compiles functions, among which `Symbol::Function(i)` names `functions[i]`.
 pub fn compile(functions: &[Function], machine: &Machine) -> Result<Code, Error> {
     verify(functions.iter().enumerate(), functions.len())?;
-    let (backend, mut linker) = (Backend::new(machine)?, Linker::default());
+    let (backend, mut linker) = (Backend::new(machine, Addressing::Absolute)?, Linker::default());
     for function in functions {
         linker.add(&backend.translate(function)?);
     }
@@ -75,12 +89,13 @@ pub fn listing(functions: &[Function], machine: &Machine, stage: Stage) -> Resul
 
 /// What follows the name of a function in a [`listing`].
 pub(crate) fn describe(function: &Function, machine: &Machine, stage: Stage) -> Result<String, Error> {
+    let backend = || Backend::new(machine, Addressing::Absolute);
     Ok(match (stage, function.width) {
-        (Stage::Cranelift, NARROW) => format!(": {}", Cranelift::new(machine)?.text(function)),
+        (Stage::Cranelift, NARROW) => format!(": {}", backend()?.cranelift.text(function)),
         (Stage::Cranelift, width) => format!(": left to the x86 emitter at {width} bits\n"),
-        (Stage::Assembly, NARROW) => format!(": by Cranelift\n{}", Cranelift::new(machine)?.assembly(function)?),
+        (Stage::Assembly, NARROW) => format!(": by Cranelift\n{}", backend()?.cranelift.assembly(function)?),
         (Stage::Assembly, width) => {
-            format!(": by the x86 emitter at {width} bits\n{}", disassemble(&translate_wide(function, machine)?))
+            format!(": by the x86 emitter at {width} bits\n{}", disassemble(&backend()?.translate(function)?))
         }
         _ => function.to_string(),
     })
@@ -97,24 +112,25 @@ pub(crate) fn verify<'a>(
     fault::check("loop IR", || functions.try_for_each(verify))
 }
 
-fn translate_wide(function: &Function, machine: &Machine) -> Result<Object, Error> {
+#[allow(unused_variables, reason = "some builds have no emitter")]
+fn translate_wide(function: &Function, machine: &Machine, addressing: Addressing) -> Result<Object, Error> {
     if !machine.features.vector_widths().contains(&function.width) {
         return Err(Error::Failure(format!("the machine has no vectors of {} bits", function.width)));
     }
     cfg_select! {
-        target_arch = "x86_64" => x86::translate(function, machine.features),
+        any(target_arch = "x86_64", feature = "cross") => x86::translate(function, machine.features, addressing),
         _ => Err(Error::Failure("this build has no emitter for x86-64".into())),
     }
 }
 
 fn disassemble(object: &Object) -> String {
     cfg_select! {
-        target_arch = "x86_64" => x86::disassemble(object),
+        any(target_arch = "x86_64", feature = "cross") => x86::disassemble(object),
         _ => format!("{:02x?}", object.bytes),
     }
 }
 
-/// Lays objects end to end.
+/// Lays objects with absolute addresses end to end.
 #[derive(Default)]
 pub(crate) struct Linker {
     code: Code,
@@ -127,7 +143,7 @@ impl Linker {
         code.bytes.resize(start, 0);
         code.bytes.extend(&object.bytes);
         code.functions.push(start + object.entry);
-        code.relocations.extend(object.relocations.iter().map(|&(offset, symbol)| (start + offset, symbol)));
+        code.relocations.extend(object.relocations.iter().map(|&(offset, _, symbol)| (start + offset, symbol)));
         self.frames.push(object.frame_bytes);
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tracelift_ir::{Draft, Equation, Program, Var};
+use tracelift_ir::{Draft, Equation, Program, Results, Value, Var};
 
 /// Why no equation that an expansion writes can fail.
 pub(super) const WELL_TYPED: &str = "an expansion keeps a program well typed";
@@ -28,6 +28,23 @@ pub(super) fn inline<T: Copy, Results: IntoIterator<Item = T>>(
     read(&values, program.outputs())
 }
 
+/// A program written again, an equation at a time. `replace` gives the results of those that do not stay as they are.
+pub(super) fn substitute(
+    program: &Program,
+    rewritten: Nested,
+    replace: impl for<'a> Fn(&Equation, &[Value<'a>]) -> Option<Results<'a>>,
+) -> Program {
+    let types = program.inputs().iter().map(|&input| program[input].clone()).collect();
+    let rebuilt = Draft::new().program(types, |draft, inputs| {
+        let outputs = inline(draft, program, inputs.iter().copied(), |equation, operands| {
+            let kept = || draft.apply_many(equation.primitive.map_programs(rewritten), operands);
+            replace(equation, operands).unwrap_or_else(kept).expect(WELL_TYPED)
+        });
+        Ok(outputs.into_vec())
+    });
+    rebuilt.expect(WELL_TYPED)
+}
+
 /// A program's nested programs, as they have been rewritten.
 pub(super) type Nested<'a> = &'a dyn Fn(&Program) -> Program;
 
@@ -36,12 +53,12 @@ pub(super) type Nested<'a> = &'a dyn Fn(&Program) -> Program;
 pub(super) fn rewrite_nested(
     program: &Program,
     applies: fn(&Program) -> bool,
-    rebuild: fn(&Program, Nested) -> Program,
+    rebuild: impl Fn(&Program, Nested) -> Program,
 ) -> Program {
-    struct Walk {
+    struct Walk<'a> {
         done: FxHashMap<Program, Program>,
         applies: fn(&Program) -> bool,
-        rebuild: fn(&Program, Nested) -> Program,
+        rebuild: &'a dyn Fn(&Program, Nested) -> Program,
     }
     fn visit(walk: &mut Walk, program: &Program) -> Program {
         if let Some(rewritten) = walk.done.get(program) {
@@ -56,5 +73,5 @@ pub(super) fn rewrite_nested(
         walk.done.insert(program.clone(), rewritten.clone());
         rewritten
     }
-    visit(&mut Walk { done: FxHashMap::default(), applies, rebuild }, program)
+    visit(&mut Walk { done: FxHashMap::default(), applies, rebuild: &rebuild }, program)
 }

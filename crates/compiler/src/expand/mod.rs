@@ -4,4 +4,5 @@ pub(super) mod complex;
 mod inline;
 pub mod linalg;
 mod ranking;
+pub(super) mod routines;
 pub(super) mod selection;

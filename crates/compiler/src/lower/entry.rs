@@ -35,12 +35,23 @@ pub(crate) struct Kernels<'a> {
     pub launches: &'a [Launch],
 }
 
+/// How the entry starts kernels.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Starts {
+    /// In whichever way is quickest.
+    Freely,
+    /// Always through the host, which can then time them.
+    ThroughHost,
+    /// Never from a list, since that holds addresses, which would have to be written when the code is loaded.
+    Unlisted,
+}
+
 pub(super) struct Entry<'a> {
     pub emitter: Emitter<'a>,
     pub memory: &'a Memory,
     pub kernels: Kernels<'a>,
     pub parts: Parts,
-    pub launches_all: bool,
+    pub starts: Starts,
     /// The addresses of the slots that the loops at hand exchange, or that another function has handed to this one.
     pub moved: FxHashMap<Slot, Value>,
     /// The bytes of the slots in the arena that the function is given.
@@ -52,7 +63,7 @@ pub(super) struct Entry<'a> {
 impl<'a> Entry<'a> {
     pub fn new(emitter: Emitter<'a>, memory: &'a Memory, kernels: Kernels<'a>, parts: Parts) -> Entry<'a> {
         let (moved, arena_bytes) = (FxHashMap::default(), memory.arena_bytes);
-        Entry { emitter, memory, kernels, parts, launches_all: false, moved, arena_bytes, inherited: None }
+        Entry { emitter, memory, kernels, parts, starts: Starts::Freely, moved, arena_bytes, inherited: None }
     }
 
     /// Runs the whole program. If that is cut into pieces, all but the last are functions of their own.
@@ -80,7 +91,7 @@ impl<'a> Entry<'a> {
     /// Runs some steps of the top level, and the long runs of kernels among them from lists.
     fn top_steps(&mut self, Range { mut start, end }: Range<usize>) {
         while start < end {
-            let kernels = self.run_of_kernels(start..end);
+            let kernels = if self.starts == Starts::Unlisted { Vec::new() } else { self.run_of_kernels(start..end) };
             let next = start + kernels.len().max(1);
             if Entry::is_worth_listing(&kernels) {
                 self.run_listed(&kernels)
@@ -196,7 +207,7 @@ impl<'a> Entry<'a> {
     fn launch(&mut self, function: Symbol, table: Value, tasks: usize, number: usize) {
         let b = &mut self.emitter.b;
         let function = b.address(function);
-        if tasks == 1 && !self.launches_all {
+        if tasks == 1 && self.starts != Starts::ThroughHost {
             let task = b.index(0);
             b.call(function, &[table, b.parameter(SCRATCH), task]);
         } else {

@@ -47,7 +47,7 @@ mod undo;
 pub(crate) use catalogue::{Catalogue, IsKnown};
 use emitter::Emitter;
 use entry::Entry;
-pub(crate) use entry::Kernels;
+pub(crate) use entry::{Kernels, Starts};
 pub(crate) use kernel::Launch;
 pub(crate) use list::{List, Word};
 use module::Parts;
@@ -60,7 +60,7 @@ use crate::index::Indices;
 use crate::machine::Machine;
 use crate::memory::Memory;
 
-/// Writes all but the functions of the `kernels`. With `launches_all`, even a kernel of one task is started through the host.
+/// Writes all but the functions of the `kernels`.
 pub(crate) fn lower(
     graph: &Graph,
     schedule: &Schedule,
@@ -68,12 +68,12 @@ pub(crate) fn lower(
     indices: &mut Indices,
     machine: &Machine,
     kernels: Kernels,
-    launches_all: bool,
+    starts: Starts,
 ) -> Module {
     let attempt = |has_bundles: bool| {
         let emitter = Emitter::new(graph, schedule, indices, *machine, entry::PARAMETERS).narrowed();
         let emitter = Emitter { bundles: has_bundles.then(Default::default), ..emitter };
-        let mut entry = Entry { launches_all, ..Entry::new(emitter, memory, kernels, Parts::default()) };
+        let mut entry = Entry { starts, ..Entry::new(emitter, memory, kernels, Parts::default()) };
         entry.program();
         (!entry.emitter.b.is_overfull).then(|| entry.parts.finish(entry.emitter.b.finish(), graph, memory))
     };

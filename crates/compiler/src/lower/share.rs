@@ -27,7 +27,7 @@ impl Entry<'_> {
         let machine = Machine { threads: 1, ..self.emitter.machine };
         let emitter = Emitter::new(graph, schedule, self.emitter.indices, machine, PARAMETERS + 1).narrowed();
         let passes = Entry::new(emitter, memory, self.kernels, mem::take(&mut self.parts));
-        let mut passes = Entry { launches_all: self.launches_all, arena_bytes: memory.own_arena(id), ..passes };
+        let mut passes = Entry { starts: self.starts, arena_bytes: memory.own_arena(id), ..passes };
         let earlier_scratch = mem::take(&mut passes.parts.scratch_bytes);
         let mut launch = Launch { tasks: passes.run_passes(call, &arrays, most_tasks), ..Launch::default() };
         let (function, mut parts) = (passes.emitter.b.finish(), passes.parts);

@@ -13,11 +13,13 @@ use smallvec::SmallVec;
 
 use super::spills::Spills;
 use crate::artifact::Symbol;
+use crate::backend::Addressing;
 use crate::loop_ir::{Carry, Function, Kind, Merge, Op, Scope, Statement, Type, Value};
 
 pub(super) struct Lowering<'a> {
     pub function: &'a Function,
     pub isa: &'a dyn TargetIsa,
+    addressing: Addressing,
     pub builder: FunctionBuilder<'a>,
     values: Vec<Option<ir::Value>>,
     /// The masks of one lane that are also known as vectors.
@@ -41,7 +43,13 @@ pub(super) struct Lowering<'a> {
 type Arguments = SmallVec<[BlockArg; 8]>;
 
 /// Gives the symbols that the function refers to, by the index of their names.
-pub(super) fn lower(function: &Function, spills: Spills, isa: &dyn TargetIsa, into: &mut ir::Function) -> Vec<Symbol> {
+pub(super) fn lower(
+    function: &Function,
+    spills: Spills,
+    isa: &dyn TargetIsa,
+    addressing: Addressing,
+    into: &mut ir::Function,
+) -> Vec<Symbol> {
     into.signature = signature(isa, function.parameters.len());
     let mut context = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(into, &mut context);
@@ -52,6 +60,7 @@ pub(super) fn lower(function: &Function, spills: Spills, isa: &dyn TargetIsa, in
     let mut lowering = Lowering {
         function,
         isa,
+        addressing,
         builder,
         values: vec![None; function.values.len()],
         spread_masks: vec![None; function.values.len()],
@@ -77,11 +86,24 @@ pub(super) fn lower(function: &Function, spills: Spills, isa: &dyn TargetIsa, in
     lowering.symbols.into_iter().collect()
 }
 
-fn signature(isa: &dyn TargetIsa, parameters: usize) -> ir::Signature {
+pub(super) fn signature(isa: &dyn TargetIsa, parameters: usize) -> ir::Signature {
     let index = AbiParam::new(types::I64);
     // The x86 emitter knows only System V, so all generated code uses that on Windows too.
     let call_conv = if isa.name() == "x64" { CallConv::SystemV } else { isa.default_call_conv() };
     ir::Signature { params: vec![index; parameters], returns: vec![index], call_conv }
+}
+
+/// The address of the symbol that has this number in a function.
+pub(super) fn address(
+    builder: &mut FunctionBuilder,
+    number: usize,
+    signature: ir::SigRef,
+    addressing: Addressing,
+) -> ir::Value {
+    let name = builder.func.declare_imported_user_function(ir::UserExternalName::new(0, number as u32));
+    let (name, colocated) = (ir::ExternalName::user(name), addressing == Addressing::Relative);
+    let callee = builder.import_function(ir::ExtFuncData { name, signature, colocated, patchable: false });
+    builder.ins().func_addr(types::I64, callee)
 }
 
 pub(super) fn scalar_type(kind: Kind) -> ir::Type {
@@ -119,13 +141,8 @@ impl Lowering<'_> {
             Op::Lanes(ref lanes) => self.constant(ty, lanes),
             Op::Address(symbol) => {
                 // Only the address is taken, so any signature serves.
-                let signature = self.signature(0);
-                let name = ir::UserExternalName::new(0, self.symbols.insert_full(symbol).0 as u32);
-                let name = self.builder.func.declare_imported_user_function(name);
-                let name = ir::ExternalName::user(name);
-                let data = ir::ExtFuncData { name, signature, colocated: false, patchable: false };
-                let callee = self.builder.import_function(data);
-                self.builder.ins().func_addr(types::I64, callee)
+                let (signature, number) = (self.signature(0), self.symbols.insert_full(symbol).0);
+                address(&mut self.builder, number, signature, self.addressing)
             }
             _ => unreachable!("{value} is used before its definition"),
         }

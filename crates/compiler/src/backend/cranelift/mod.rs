@@ -2,18 +2,21 @@
 
 mod arithmetic;
 mod choice;
+mod gates;
 mod lower;
 mod memory;
+mod multiply_add;
 mod spills;
 
 use cranelift_codegen::binemit::Reloc;
-use cranelift_codegen::ir::{ExternalName, LibCall};
+use cranelift_codegen::ir::{self, AbiParam, ExternalName, InstBuilder, LibCall};
 use cranelift_codegen::isa::{self, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 
-use super::Object;
-use crate::artifact::{Import, Symbol};
+use super::{Addressing, Object};
+use crate::artifact::{Field, Import, Symbol};
 use crate::error::Error;
 use crate::loop_ir::Function;
 use crate::machine::{Architecture, Features, Machine, System};
@@ -29,38 +32,73 @@ const FLAGS: [(Features, &[&str]); 6] = [
 ];
 
 /// Cranelift for one machine.
-pub(super) struct Cranelift {
+pub(crate) struct Cranelift {
     isa: OwnedTargetIsa,
+    addressing: Addressing,
     /// The vector registers that it uses, which on x86 are the 16 of AVX.
     registers: usize,
 }
 
 impl Cranelift {
-    pub fn new(machine: &Machine) -> Result<Cranelift, Error> {
+    pub fn new(machine: &Machine, addressing: Addressing) -> Result<Cranelift, Error> {
         let registers = if machine.architecture == Architecture::X86 { 16 } else { machine.registers };
-        Ok(Cranelift { isa: target(machine)?, registers })
+        Ok(Cranelift { isa: target(machine, addressing)?, addressing, registers })
     }
 
     pub fn translate(&self, function: &Function) -> Result<Object, Error> {
-        let (mut context, symbols) = self.lower(function);
+        let (context, symbols) = self.lower(function);
+        self.compile(context, &symbols)
+    }
+
+    /// A function in C's calling convention, whose `body` is written straight in Cranelift's IR and gives the result.
+    fn c_function(
+        &self,
+        parameters: &[ir::Type],
+        symbols: &[Symbol],
+        body: impl FnOnce(&mut FunctionBuilder, &[ir::Value]) -> ir::Value,
+    ) -> Result<Object, Error> {
+        let (mut context, mut variables) = (Context::new(), FunctionBuilderContext::new());
+        context.func.signature = ir::Signature::new(self.isa.default_call_conv());
+        context.func.signature.params.extend(parameters.iter().copied().map(AbiParam::new));
+        let mut builder = FunctionBuilder::new(&mut context.func, &mut variables);
+        let block = builder.create_block();
+        builder.append_block_params_for_function_params(block);
+        builder.switch_to_block(block);
+        let arguments = builder.block_params(block).to_vec();
+        let result = body(&mut builder, &arguments);
+        let returned = AbiParam::new(builder.func.dfg.value_type(result));
+        builder.func.signature.returns.push(returned);
+        builder.ins().return_(&[result]);
+        builder.seal_all_blocks();
+        builder.finalize(self.isa.frontend_config());
+        self.compile(context, symbols)
+    }
+
+    /// `symbols` are what the function refers to, in the order of Cranelift's names for them.
+    fn compile(&self, mut context: Context, symbols: &[Symbol]) -> Result<Object, Error> {
         context.compile(&*self.isa, &mut Default::default()).map_err(|error| failure(error.inner))?;
         let code = context.compiled_code().expect("it has just compiled");
         let relocation = |relocation: &FinalizedMachReloc| {
-            let symbol = match (relocation.kind, &relocation.target, relocation.addend) {
-                (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::User(name)), 0) => {
-                    Some(symbols[context.func.params.user_named_funcs()[*name].index as usize])
+            let field = match (relocation.kind, relocation.addend) {
+                (Reloc::Abs8, 0) => Field::Whole,
+                (Reloc::X86CallPCRel4 | Reloc::X86PCRel4, -4) => Field::Distance,
+                (Reloc::Aarch64AdrPrelPgHi21, 0) => Field::Page,
+                (Reloc::Aarch64AddAbsLo12Nc, 0) => Field::OffsetInPage,
+                _ => return Err(failure(relocation)),
+            };
+            let symbol = match relocation.target {
+                FinalizedRelocTarget::ExternalName(ExternalName::User(name)) => {
+                    Some(symbols[context.func.params.user_named_funcs()[name].index as usize])
                 }
-                (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)), 0) => math(*call),
+                FinalizedRelocTarget::ExternalName(ExternalName::LibCall(call)) => math(call),
                 _ => None,
             };
-            Ok((relocation.offset as usize, symbol.ok_or_else(|| failure(relocation))?))
+            Ok((relocation.offset as usize, field, symbol.ok_or_else(|| failure(relocation))?))
         };
-        Ok(Object {
-            bytes: code.code_buffer().to_vec(),
-            entry: 0,
-            frame_bytes: code.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize),
-            relocations: code.buffer.relocs().iter().map(relocation).collect::<Result<_, Error>>()?,
-        })
+        // Above the frame lie the caller's frame pointer and the address to return to.
+        let frame_bytes = 16 + code.buffer.frame_layout().map_or(0, |layout| layout.frame_to_fp_offset as usize);
+        let relocations = code.buffer.relocs().iter().map(relocation).collect::<Result<_, Error>>()?;
+        Ok(Object { bytes: code.code_buffer().to_vec(), entry: 0, frame_bytes, is_wide: false, relocations })
     }
 
     /// The function in Cranelift's IR.
@@ -75,15 +113,16 @@ impl Cranelift {
         Ok(code.vcode.clone().unwrap_or_default())
     }
 
-    /// The function, and what it refers to, in the order of Cranelift's names for them.
+    /// The function, and what it refers to.
     fn lower(&self, function: &Function) -> (Context, Vec<Symbol>) {
         let mut context = Context::new();
-        let symbols = lower::lower(function, spills::plan(function, self.registers), &*self.isa, &mut context.func);
+        let spills = spills::plan(function, self.registers);
+        let symbols = lower::lower(function, spills, &*self.isa, self.addressing, &mut context.func);
         (context, symbols)
     }
 }
 
-fn target(machine: &Machine) -> Result<OwnedTargetIsa, Error> {
+fn target(machine: &Machine, addressing: Addressing) -> Result<OwnedTargetIsa, Error> {
     let architecture = match machine.architecture {
         Architecture::X86 if !machine.features.has(Features::SSSE3) => {
             return Err(Error::Failure("this x86-64 CPU lacks SSSE3, which generated code needs".into()));
@@ -109,6 +148,7 @@ fn target(machine: &Machine) -> Result<OwnedTargetIsa, Error> {
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
         ("unwind_info", "false"),
+        ("use_colocated_libcalls", if addressing == Addressing::Relative { "true" } else { "false" }),
     ] {
         flags.set(name, value).map_err(failure)?;
     }

@@ -2,17 +2,20 @@
 
 use std::fmt::Write;
 
-use iced_x86::Register::{EAX, RAX, RSP};
+use iced_x86::Register::{EAX, RAX, RIP, RSP};
 use iced_x86::{Code, Decoder, Encoder, Formatter, IcedError, Instruction, IntelFormatter, MemoryOperand};
 
 use super::allocate::registers::{CALLEE_SAVED, members, name};
 use super::allocate::{Body, Label, Line};
-use super::machine::Pool;
-use crate::artifact;
-use crate::backend::Object;
+use super::machine::Procedure;
+use crate::artifact::{self, Field, Symbol};
+use crate::backend::{Addressing, Object};
 
 /// The stack grows by at most this much between touches, so that it cannot step over its guard page.
 const PAGE: i32 = 4096;
+/// The most stack that a function takes besides its frame: for the address to return to, six saved registers, the
+/// caller's stack pointer, and aligning twice.
+const LINKAGE_BYTES: usize = 8 + 6 * 8 + 16 + 2 * 64 + 64;
 const LOOP_ALIGNMENT: usize = 32;
 
 /// The instruction of each length from 1 that does nothing.
@@ -33,14 +36,18 @@ struct Assembler {
     labels: Vec<usize>,
     /// The end of each jump, whose last four bytes are its distance.
     jumps: Vec<(usize, Label)>,
+    symbols: Vec<Symbol>,
+    addressing: Addressing,
+    relocations: Vec<(usize, Field, Symbol)>,
 }
 
-pub(super) fn encode(Pool { mut bytes, relocations }: Pool, body: &Body) -> Result<Object, IcedError> {
+pub(super) fn encode(procedure: Procedure, body: &Body, addressing: Addressing) -> Result<Object, IcedError> {
+    let Procedure { pool: mut bytes, symbols, .. } = procedure;
     let entry = bytes.len().next_multiple_of(artifact::Code::ALIGNMENT);
     bytes.resize(entry, 0);
     bytes.reserve(4 * body.lines.len());
-    let mut assembler =
-        Assembler { encoder: Encoder::new(64), offset: entry, labels: vec![0; body.labels], jumps: Vec::new() };
+    let (encoder, labels, jumps, relocations) = (Encoder::new(64), vec![0; body.labels], Vec::new(), Vec::new());
+    let mut assembler = Assembler { encoder, offset: entry, labels, jumps, symbols, addressing, relocations };
     assembler.encoder.set_buffer(bytes);
     assembler.function(body)?;
 
@@ -49,7 +56,13 @@ pub(super) fn encode(Pool { mut bytes, relocations }: Pool, body: &Body) -> Resu
         let distance = assembler.labels[label.0].wrapping_sub(end) as i32;
         bytes[end - 4..end].copy_from_slice(&distance.to_le_bytes());
     }
-    Ok(Object { bytes, entry, frame_bytes: body.frame.size, relocations })
+    Ok(Object {
+        bytes,
+        entry,
+        frame_bytes: body.frame.size + LINKAGE_BYTES,
+        is_wide: true,
+        relocations: assembler.relocations,
+    })
 }
 
 impl Assembler {
@@ -110,6 +123,18 @@ impl Assembler {
             Line::Jump(code, label) => {
                 self.emit(&Instruction::with_branch(code, 0)?)?;
                 self.jumps.push((self.offset, label));
+            }
+            Line::Address(register, number) => {
+                let (register, symbol) = (name(register, 8), self.symbols[number as usize]);
+                if self.addressing == Addressing::Absolute {
+                    self.emit(&Instruction::with2(Code::Mov_r64_imm64, register, 0_u64)?)?;
+                    self.relocations.push((self.offset - 8, Field::Whole, symbol));
+                } else {
+                    // The linker writes the distance. Until then it is 0, which names the next instruction.
+                    let next = MemoryOperand::with_base_displ(RIP, self.offset as i64 + 7);
+                    self.emit(&Instruction::with2(Code::Lea_r64_m, register, next)?)?;
+                    self.relocations.push((self.offset - 4, Field::Distance, symbol));
+                }
             }
         }
         Ok(())

@@ -16,15 +16,10 @@ pub struct Procedure {
     /// In order of their starts.
     pub loops: Vec<Loop>,
     pub branches: Vec<Branch>,
-    pub pool: Pool,
+    /// The constants, which lie before the code.
+    pub pool: Vec<u8>,
+    pub symbols: Vec<Symbol>,
     pub frame: Frame,
-}
-
-/// The constants, which lie before the code.
-#[derive(Default)]
-pub struct Pool {
-    pub bytes: Vec<u8>,
-    pub relocations: Vec<(usize, Symbol)>,
 }
 
 /// The function's part of the stack. Offsets are from `rsp`, which is aligned to 64.
@@ -75,6 +70,8 @@ pub enum Constant {
     Immediate(i64),
     /// The address of an offset in the frame.
     FrameAddress(i32),
+    /// The address of one of the procedure's symbols.
+    Symbol(u32),
 }
 
 /// A variable, seen through a register of some bytes. Any that it lacks hold anything.

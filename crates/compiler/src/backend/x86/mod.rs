@@ -17,14 +17,15 @@ mod select;
 
 pub(super) use encode::disassemble;
 
-use super::Object;
+use super::{Addressing, Object};
 use crate::error::Error;
 use crate::loop_ir::Function;
 use crate::machine::Features;
 
-pub(super) fn translate(function: &Function, features: Features) -> Result<Object, Error> {
+pub(super) fn translate(function: &Function, features: Features, addressing: Addressing) -> Result<Object, Error> {
     let mut procedure = select::select(function, features);
     let liveness = liveness::analyse(&mut procedure);
     let body = allocate::allocate(&procedure, &liveness);
-    encode::encode(procedure.pool, &body).map_err(|error| Error::Failure(format!("cannot encode x86 code: {error}")))
+    encode::encode(procedure, &body, addressing)
+        .map_err(|error| Error::Failure(format!("cannot encode x86 code: {error}")))
 }

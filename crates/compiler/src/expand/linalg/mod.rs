@@ -11,9 +11,9 @@ mod matrix;
 mod reflections;
 mod scaling;
 
-use tracelift_ir::{Draft, Equation, Linalg, Primitive, Program, Results, Type, Value};
+use tracelift_ir::{Equation, Linalg, Primitive, Program, Results, Type, Value};
 
-use super::inline::{Nested, WELL_TYPED, inline, rewrite_nested};
+use super::inline::{Nested, rewrite_nested, substitute};
 
 /// The most rows or columns of a matrix that is unrolled. The code grows with the cube of this.
 const MAX_ORDER: usize = 6;
@@ -41,18 +41,10 @@ fn unrolled(program: &Program, equation: &Equation) -> Option<Linalg> {
 }
 
 fn rebuild(program: &Program, rewritten: Nested) -> Program {
-    let types = program.inputs().iter().map(|&input| program[input].clone()).collect();
-    let rebuilt = Draft::new().program(types, |draft, inputs| {
-        let outputs = inline(draft, program, inputs.iter().copied(), |equation, operands| {
-            let results = match unrolled(program, equation) {
-                Some(linalg) => unroll(linalg, operands, equation.results.iter().map(|&var| &program[var]).collect()),
-                None => draft.apply_many(equation.primitive.map_programs(rewritten), operands),
-            };
-            results.expect(WELL_TYPED)
-        });
-        Ok(outputs.into_vec())
-    });
-    rebuilt.expect(WELL_TYPED)
+    substitute(program, rewritten, |equation, operands| {
+        let linalg = unrolled(program, equation)?;
+        Some(unroll(linalg, operands, equation.results.iter().map(|&var| &program[var]).collect()))
+    })
 }
 
 /// Unrolls one equation: in place for one matrix, and as the body of a map for a batch.

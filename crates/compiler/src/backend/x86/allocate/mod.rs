@@ -38,6 +38,8 @@ pub enum Line {
     /// A label that starts an innermost loop.
     AlignedLabel(Label),
     Jump(Code, Label),
+    /// Loads a register with the address of one of the procedure's symbols.
+    Address(u8, u32),
 }
 
 #[derive(Clone, Copy)]

@@ -4,6 +4,7 @@ use iced_x86::{Code, Instruction, MemoryOperand, OpKind, Register};
 use rustc_hash::FxHashMap;
 
 use super::Allocator;
+use super::Line;
 use super::blank;
 use super::registers::{self, bit, name};
 use crate::backend::x86::machine::{Class, Constant, Var, Variable};
@@ -49,7 +50,11 @@ impl Allocator<'_> {
             Class::Vector => LOAD.sized(4).code(evex, variable.bytes),
             Class::Mask => Code::VEX_Kmovw_kr_km16,
         };
+        self.body.written |= bit(register);
         let instruction = match from {
+            Location::Constant(Constant::Symbol(number)) => {
+                return self.body.lines.push(Line::Address(register, number));
+            }
             Location::Register(from) => Instruction::with2(code, to, name(from, variable.bytes)),
             Location::Constant(Constant::Immediate(value)) => match u32::try_from(value) {
                 Ok(value) => Instruction::with2(Code::Mov_r32_imm32, name(register, 4), value),
@@ -69,7 +74,6 @@ impl Allocator<'_> {
                 Ok(instruction)
             }
         };
-        self.body.written |= bit(register);
         self.emit(instruction.expect("the operands suit the move"));
     }
 

@@ -164,9 +164,8 @@ impl Selector<'_> {
             (_, &Op::Constant(bits)) => self.constant(ty, &[bits]),
             (_, Op::Lanes(lanes)) => self.constant(ty, lanes),
             (_, &Op::Address(symbol)) => {
-                let offset = self.add_to_pool(&[0; 8]);
-                self.procedure.pool.relocations.push((offset as usize, symbol));
-                self.variable(Class::General, 8, Some(Constant::Pooled { offset, is_zero: false }))
+                self.procedure.symbols.push(symbol);
+                self.immediate(Constant::Symbol(self.procedure.symbols.len() as u32 - 1))
             }
             _ => unreachable!("{value} is used before its definition"),
         };
@@ -229,7 +228,7 @@ impl Selector<'_> {
     }
 
     fn add_to_pool(&mut self, bytes: &[u8]) -> u32 {
-        let pool = &mut self.procedure.pool.bytes;
+        let pool = &mut self.procedure.pool;
         let offset = pool.len().next_multiple_of(bytes.len());
         pool.resize(offset, 0);
         pool.extend_from_slice(bytes);
