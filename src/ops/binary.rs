@@ -166,7 +166,8 @@ impl Array {
         // The formula holds for either order, so unlike `maximum` and `abs` a choice by `select` leaves no kink.
         let first = x.greater(y);
         let (high, low) = (first.select(x, y), first.select(y, x));
-        let infinite_tie = x.equal(y) & x.isinf();
+        // Either operand tells. For a constant, as in a softplus, that is settled while compiling.
+        let infinite_tie = x.equal(y) & if y.size() < x.size() { y } else { x }.isinf();
         let gap = infinite_tie.select(0, low - &high);
         infinite_tie.select(high.stop_gradient(), &high + gap.exp().log1p())
     }

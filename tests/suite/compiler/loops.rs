@@ -139,3 +139,19 @@ fn a_tiny_array_passes_between_scalars_and_vectors() {
     };
     assert_same(&jit(run)(&x), &last(&stepped(step, &first(&x), 30)));
 }
+
+#[test]
+fn a_loop_of_regressions_reads_one_copy_of_its_matrix() {
+    let step = |x: &Array, weights: &Array| weights - 0.001 * x.matmul(weights).tanh().matmul(x);
+    let descend = |(x, weights): &(Array, Array)| fori_loop(0, 20, |_, weights| step(x, weights), weights);
+    let (x, weights) = (normal(&[1001, 25]).astype(F64), normal(&[25]).astype(F64));
+    assert_same(&jit(descend)(&(x.clone(), weights.clone())), &stepped(|weights| step(&x, weights), &weights, 20));
+    let kernels = shown(descend, &(x, weights), Stage::Kernels);
+    assert_eq!(["copy", "pad"].map(|op| kernels.matches(&format!("= {op} ")).count()), [0, 1], "{kernels}");
+}
+
+#[test]
+fn a_softplus_does_not_test_for_a_tie_of_infinities() {
+    let graph = shown(|x: &Array| x.logaddexp(0), &normal(&[100]), Stage::Simplified);
+    assert!(!graph.contains("= eq ") && graph.contains("= exp "), "{graph}");
+}

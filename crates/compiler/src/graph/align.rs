@@ -2,17 +2,48 @@
 //!
 //! Such a product is bound by its loads, and from L2 a load that straddles two lines takes twice as long. So each row of
 //! a copy starts on a cache line. If the rows are short, summing the lanes of each costs more than its products do, and
-//! the copy is transposed.
+//! the copy is transposed, unless another product adds up the same rows: both then share each tile of one copy in L1.
 
+use rustc_hash::FxHashSet;
 use tracelift_ir::{Binary, Padding, Primitive, Shape};
 
 use super::build::Builder;
-use super::{Id, Op};
+use super::{Graph, Id, Op};
 use crate::tuning::{
-    CACHE_LINE, MANY_PASSES, MAX_ALIGNED_BYTES, MAX_TRANSPOSED_ROW, MIN_ALIGNED_BYTES, MIN_TRANSPOSED_ROWS,
+    CACHE_LINE, LAYOUT_DEPTH, MANY_PASSES, MAX_ALIGNED_BYTES, MAX_TRANSPOSED_ROW, MIN_ALIGNED_BYTES,
+    MIN_TRANSPOSED_ROWS,
 };
 
+/// The products that would like a transposed copy, and those that speak against one.
+#[derive(Default)]
+pub(super) struct Transposes {
+    /// The array behind the matrix of each that has asked so far.
+    asked: Vec<Id>,
+    /// That of each sum of a matrix's rows, and its terms.
+    pub summed: Vec<[Id; 2]>,
+    /// The numbers of those that get none, as an earlier attempt has found.
+    pub refused: FxHashSet<usize>,
+}
+
+impl Transposes {
+    /// The numbers of those whose matrices are read by rows too in the finished graph.
+    pub fn regrets(&self, graph: &Graph) -> FxHashSet<usize> {
+        let summed: FxHashSet<Id> =
+            self.summed.iter().filter(|[_, terms]| graph.live[terms.index()]).map(|x| x[0]).collect();
+        (0..self.asked.len()).filter(|&number| summed.contains(&self.asked[number])).collect()
+    }
+}
+
 impl Builder {
+    /// The array that a matrix is a reshaped or transposed view of.
+    pub fn behind(&self, matrix: Id) -> Id {
+        let source = |&view: &Id| {
+            let &x = self[view].operands.first().filter(|_| self[view].op.is_view())?;
+            (self[x].size() == self[view].size()).then_some(x)
+        };
+        std::iter::successors(Some(matrix), source).take(LAYOUT_DEPTH).last().unwrap_or(matrix)
+    }
+
     /// `matrix` as the operand of a product with `vectors`, which reads it along its last axis.
     pub fn aligned(&mut self, matrix: Id, vectors: Id) -> Id {
         let (dtype, mut shape) = (self[matrix].dtype, Shape::from(&self[matrix].shape[..]));
@@ -39,6 +70,10 @@ impl Builder {
         let (dtype, &[rows, length]) = (self[matrix].dtype, &self[matrix].shape[..]) else { return None };
         let is_short = fold.strands > 1 && fold.block == length && length <= MAX_TRANSPOSED_ROW;
         if !is_short || rows < MIN_TRANSPOSED_ROWS || self.reuses(matrix, vector) < MANY_PASSES {
+            return None;
+        }
+        self.transposes.asked.push(self.behind(matrix));
+        if self.transposes.refused.contains(&(self.transposes.asked.len() - 1)) {
             return None;
         }
         let (transposed, zero) = (self.transpose(matrix, &[1, 0]), self.integer(dtype, 0));

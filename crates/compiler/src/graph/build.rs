@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 use tracelift_ir::{DType, Literal, Program, Scalar, Source};
 
+use super::align::Transposes;
 use super::frame::Frames;
 use super::layout::Layouts;
 use super::ranges::Bounds;
@@ -34,6 +35,7 @@ pub(super) struct Builder {
     pub source: Source,
     /// The aligned copies of matrices so far.
     pub aligned: Vec<Id>,
+    pub transposes: Transposes,
     /// The carries of loops that are known to stay within bounds.
     pub counters: FxHashMap<Id, Bounds>,
     pub packer: Option<Packer>,

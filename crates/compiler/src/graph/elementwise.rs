@@ -64,6 +64,10 @@ impl Builder {
             (Primitive::Binary(Binary::Min), &[x, y]) if self.is_count(x) => {
                 (integer(y)? >= self[x].size() as i128 - 1).then_some(x)
             }
+            (Primitive::Binary(op @ (Binary::And | Binary::Or)), &[x, y]) if dtype == DType::Bool => {
+                let (known, other) = if truth(x).is_some() { (x, y) } else { (y, x) };
+                truth(known).map(|holds| if holds == (*op == Binary::Or) { known } else { other })
+            }
             (Primitive::Select, &[_, x, y]) if x == y => Some(x),
             (Primitive::Select, &[condition, x, y]) => truth(condition).map(|holds| if holds { x } else { y }),
             _ => None,

@@ -5,7 +5,6 @@ use smallvec::{SmallVec, smallvec};
 use tracelift_ir::{CallKind, DType, Equation, Literal, Primitive, Program, Shape, Type};
 
 use super::build::Builder;
-use super::layout::Layouts;
 use super::scan::Scan;
 use super::scatter::Positions;
 use super::{Graph, Id, Op, Stride};
@@ -17,20 +16,28 @@ const MAX_NODES: usize = 10_000_000;
 
 /// The simplified graph of a program whose complex arithmetic has been expanded.
 pub(crate) fn import(program: &Program, state: &[usize], packer: Option<Packer>) -> Result<Graph, Error> {
-    let (graph, mut layouts) = attempt(program, state, packer, FxHashSet::default())?;
-    let plain = layouts.regrets(&graph);
-    if plain.is_empty() { Ok(graph) } else { Ok(attempt(program, state, packer, plain)?.0) }
+    let (graph, regrets) = attempt(program, state, packer, Regrets::default())?;
+    if regrets == Regrets::default() { Ok(graph) } else { Ok(attempt(program, state, packer, regrets)?.0) }
 }
 
-/// The graph in which all convolutions but those that are `plain` keep their [layout](super::layout).
+/// The layouts that only the finished graph shows to be a loss, each by its number among its kind.
+#[derive(Default, PartialEq)]
+struct Regrets {
+    /// Convolutions that [keep their channels last](super::layout).
+    turned: FxHashSet<usize>,
+    /// Products that [transpose their matrix](super::align).
+    transposed: FxHashSet<usize>,
+}
+
+/// The graph that does without some layouts.
 fn attempt(
     program: &Program,
     state: &[usize],
     packer: Option<Packer>,
-    plain: FxHashSet<usize>,
-) -> Result<(Graph, Layouts), Error> {
+    without: Regrets,
+) -> Result<(Graph, Regrets), Error> {
     let mut builder = Builder::new(2 * program.var_count());
-    builder.layouts.plain = plain;
+    (builder.layouts.plain, builder.transposes.refused) = (without.turned, without.transposed);
     (builder.graph.state, builder.packer) = (state.to_vec(), packer);
     let input = |(position, &var)| {
         let Type { dtype, shape, .. } = &program[var];
@@ -40,7 +47,8 @@ fn attempt(
     let outputs = builder.inline(program, &inputs)?;
     let mut graph = Graph { inputs, outputs, ..builder.graph };
     graph.prune();
-    Ok((graph, builder.layouts))
+    let regrets = Regrets { turned: builder.layouts.regrets(&graph), transposed: builder.transposes.regrets(&graph) };
+    Ok((graph, regrets))
 }
 
 /// The terms of a product may become a node, so the limit on elements holds for them too.

@@ -169,13 +169,14 @@ impl Builder {
         let (dtype, (outer, [m, k, n])) = (self[x].dtype, self.product_sizes(x, y));
         let x = self.swap(x, outer.len());
         let (vector, matrix) = if m == 1 { (x, y) } else { (y, x) };
-        let matrix = self.aligned(matrix, vector);
+        let (source, matrix) = (self.behind(matrix), self.aligned(matrix, vector));
         let terms = self.elementwise(
             Primitive::Binary(Binary::Mul),
             &[vector, matrix],
             dtype,
             &[&outer[..], &[k, m * n]].concat(),
         );
+        self.transposes.summed.push([source, terms]);
         self.reduce(terms, Monoid::Add, &[outer.len()], &[&outer[..], &[m, n]].concat())
     }
 

@@ -55,7 +55,7 @@ pub(crate) const FEWEST_OUTPUTS: usize = WIDEST_LANES * 3 / 4;
 pub(crate) const WIDE_IMAGE: usize = 32;
 /// Likewise for its rows. A product for each image packs the filter again, but finds the padded image in the cache.
 pub(crate) const TALL_IMAGE: usize = JOB_ROWS;
-/// The most views that are looked through to find the layout of a convolution's images.
+/// The most views that are looked through to find the layout of a matrix, or of a convolution's images.
 pub(crate) const LAYOUT_DEPTH: usize = 12;
 /// Smaller images are copied to pad them, since a frame takes a kernel for each of its sides.
 pub(crate) const FRAMED_BYTES: usize = 32 << 10;
