@@ -217,3 +217,14 @@ fn a_formula_is_stored_if_gathering_its_operands_would_cost_more() {
     assert!(!is_stored(&|u| (u * u + u).ravel(), 3000));
     assert!(!is_stored(&|u| u * u.flip(1) + u.flip(0), 40));
 }
+
+#[test]
+fn the_gradient_of_a_minimum_is_one_pass_that_stores_no_cotangent() {
+    let distances = |a: &Array, b: &Array| (a.expand_dims(1) - b).square().sum(-1).sqrt();
+    let slopes = |points: &(Array, Array)| grad(|(a, b): &(Array, Array)| distances(a, b).min(1).sum(..))(points);
+    let points = (normal(&[1003, 3]), normal(&[301, 3]));
+    let kernels = trace(slopes)(&points).show(Stage::Kernels).unwrap();
+    let passes = kernels.split("kernel\n").filter(|kernel| kernel.contains("for [1003, 301"));
+    assert_eq!((passes.count(), kernels.matches("= sqrt ").count()), (1, 1), "{kernels}");
+    assert!(compiled(slopes, points).largest_intermediate() < 1003 * 301);
+}
