@@ -168,3 +168,52 @@ fn a_tile_of_one_odd_row_is_worked_on_in_vectors() {
     assert!(!loops.lines().any(|line| line.contains(": f32 = ") || line.contains(": f64 = ")), "{loops}");
     compiled(f, normal(&[63, 4097]));
 }
+
+#[test]
+fn short_rows_are_whole_vectors_that_overlap() {
+    let join = |x: &Array| concatenate([x + 1, x * 2], -1);
+    for (length, dtype) in [(9, F16), (15, F16), (17, BF16), (31, F32), (13, F64)] {
+        let x = normal(&[ROWS, length]).astype(dtype);
+        let loops = show(trace(join)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+        assert!(!loops.contains(" where ") && !loops.contains("shuffle"), "{loops}");
+        let rows = x.unstack(0).iter().map(|row| [(row + 1).astype(F64), (row * 2).astype(F64)]).collect::<Vec<_>>();
+        let expected: Vec<f64> = rows.iter().flatten().flat_map(Array::to_vec::<f64>).collect();
+        for &bits in widths() {
+            assert_eq!(
+                Options::current().with_simd(bits).scope(|| jit(join)(&x)).astype(F64).to_vec::<f64>(),
+                expected
+            );
+        }
+    }
+}
+
+#[test]
+fn vectors_that_overlap_may_replace_their_operand() {
+    let step = jit_mut(|x: &mut Array, row: &Array| *x = &*x * 2 + row);
+    for (rows, length) in [(1, 19), (1, 37), (3, 21), (ROWS, 67)] {
+        let (x, row) = (normal(&[rows, length]), normal(&[length]));
+        let terms = x.as_slice::<f32>().iter().zip(row.as_slice::<f32>().iter().cycle());
+        let expected: Vec<f32> = terms.map(|(x, term)| x * 2.0 + term).collect();
+        for &bits in widths() {
+            let mut state = &x + 0;
+            Options::current().with_simd(bits).scope(|| step(&mut state, &row));
+            assert_eq!(state.as_slice::<f32>(), expected);
+        }
+    }
+}
+
+#[test]
+fn the_tail_of_a_narrow_row_is_loaded_as_a_whole_vector() {
+    let (sums, x) = (|x: &Array| x.sum(-1), normal(&[ROWS, 45]).astype(F16));
+    let loops = show(trace(sums)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+    assert!(!loops.lines().any(|line| line.contains("load u16") && line.contains(" where ")), "{loops}");
+    assert_same(&jit(sums)(&x), &x.astype(F32).sum(-1).astype(F16));
+}
+
+#[test]
+fn a_batch_of_flattened_results_is_joined_without_dividing() {
+    let flat = vmap(|u: &Array| (u.roll(1, 0) + u.roll(1, 1), u - u.flip(1)).ravel(), 0);
+    let kernels = text(&flat, &[5, 21, 37], Stage::Kernels);
+    assert!(!kernels.contains(" / "), "{kernels}");
+    assert_eq!(compiled(&flat, normal(&[5, 21, 37])).kernels(), 1);
+}

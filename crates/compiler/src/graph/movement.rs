@@ -99,7 +99,9 @@ impl Builder {
         if let [piece] = pieces[..] {
             return piece;
         }
-        if let Some(whole) = self.rejoined(&pieces, axis, shape) {
+        if let Some(whole) =
+            self.rejoined(&pieces, axis, shape).or_else(|| self.before_flattening(&pieces, axis, shape))
+        {
             return whole;
         }
         let (size, rows) = (shape.iter().product::<usize>(), shape[..axis].iter().product::<usize>());
@@ -129,6 +131,20 @@ impl Builder {
             whole = self.update(whole, piece, &starts);
         }
         whole
+    }
+
+    /// Joins a batch of flattened pieces in the shape that they were computed in, if that is the same for all. Their
+    /// elements are then found without dividing.
+    fn before_flattening(&mut self, pieces: &[Id], axis: usize, shape: &[usize]) -> Option<Id> {
+        let sources: Vec<Id> = pieces.iter().map(|&piece| self.graph.owner(piece)).collect();
+        let (first, mut joined) = (&self[*sources.first()?], self[sources[0]].shape.clone());
+        let is_alike = |&source: &Id| (&self[source].shape, self[source].dtype) == (&joined, self[pieces[0]].dtype);
+        let rows: usize = shape[..axis].iter().product();
+        let is_flattened = joined.len() > shape.len() && joined[..axis] == shape[..axis] && !first.operands.is_empty();
+        (is_flattened && rows > 1 && first.size() / rows > WIDEST_ROW && sources.iter().all(is_alike)).then_some(())?;
+        joined[axis] *= pieces.len();
+        let whole = self.concatenate(&sources, axis, &joined);
+        Some(self.reshape(whole, shape))
     }
 
     /// Whether some pieces were computed in different shapes and then flattened, so that no one loop suits them all.

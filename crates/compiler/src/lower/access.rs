@@ -177,9 +177,23 @@ impl Emitter<'_> {
         let position = self.indices.offset(base, first);
         let mut access = self.access(source.start, position, source.dtype.size(), mask);
         if !self.is_readable(source, position, 0, self.lanes as i64 - 1) {
+            if let Some(shifted) = self.load_shifted(source, position, mask) {
+                return shifted;
+            }
             access.mask = self.truth(mask);
         }
         element::load(&mut self.b, source.dtype, access, self.lanes, source.array())
+    }
+
+    /// Some lanes of a run of narrow elements, from a whole vector beside it that stays inside the array. Before AVX-512 a
+    /// masked load would take them one by one.
+    fn load_shifted(&mut self, source: Source, position: Expr, mask: Mask) -> Option<Value> {
+        let (lanes, bits) = (self.lanes as i64, mask.bits & Mask::first(self.lanes).bits);
+        (source.dtype.size() < 4 && self.b.width() < 512 && bits.count_ones() > 1).then_some(())?;
+        let shifts = [i64::from(bits.trailing_zeros()), i64::from(bits.ilog2()) + 1 - lanes];
+        let shift = shifts.into_iter().find(|&shift| self.is_readable(source, position, shift, shift + lanes - 1))?;
+        let run = self.load_run(source, position, shift, Mask::ALL);
+        Some(self.shuffled([run; 2], |lane| (lane as i64 - shift).rem_euclid(lanes) as usize))
     }
 
     /// Whether the elements from `first` to `last` beyond a position are inside the array, whatever the guards say.

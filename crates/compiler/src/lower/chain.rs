@@ -42,6 +42,39 @@ impl Chain<'_> {
         if let Op::Cumulative { is_extended: true, .. } = graph[ordered[0].root].op {
             return self.extended_running_sum(emitter, plan, points);
         }
+        let totals = if plan.is_in_turn && terms.is_none() {
+            points.iter().flat_map(|point| self.joined_strands(emitter, plan, point)).collect()
+        } else {
+            self.totals(emitter, plan, points, terms)
+        };
+        emitter.interleaving(|emitter| {
+            for (number, formula) in ordered.iter().enumerate() {
+                let totals: Vec<Value> = totals[number..].iter().copied().step_by(ordered.len()).collect();
+                match graph[formula.root].op {
+                    Op::Fold(fold) if fold.strands > 1 => strands::finish(emitter, formula, fold, points, &totals),
+                    Op::Fold(_) => points
+                        .iter()
+                        .zip(totals)
+                        .for_each(|(point, total)| point::write(emitter, formula, point, total)),
+                    _ => {}
+                }
+            }
+        });
+    }
+
+    /// For each fold at one point, a vector that all its strands have been joined into.
+    fn joined_strands(&self, emitter: &mut Emitter, plan: &Plan, point: &Point) -> Vec<Value> {
+        let totals = self.totals(emitter, plan, std::slice::from_ref(point), None);
+        let join = |(number, formula): (usize, &&Formula)| {
+            let vectors = totals[number..].iter().copied().step_by(self.ordered.len()).collect();
+            strands::join_vectors(emitter, formula.root, monoid(emitter.graph, formula.root), vectors)
+        };
+        self.ordered.iter().enumerate().map(join).collect()
+    }
+
+    /// The running results once the terms are in.
+    fn totals(&self, emitter: &mut Emitter, plan: &Plan, points: &[Point], terms: Option<Window>) -> Vec<Value> {
+        let (graph, ordered) = (emitter.graph, &self.ordered[..]);
         let length = self.length(emitter, &points[0]);
         let ((role, step), strands) = (plan.terms, stranded_fold(graph, self.nest).map_or(1, |fold| fold.strands));
         let vectors = strands.min(length).div_ceil(emitter.lanes);
@@ -57,7 +90,7 @@ impl Chain<'_> {
             initial = emitter.b.end_if(&initial);
         }
         let sweep = Sweep::new(length, step, terms);
-        let totals = emitter.sweep(sweep, initial, &mut |emitter, first, count, mut running| {
+        emitter.sweep(sweep, initial, &mut |emitter, first, count, mut running| {
             let positions = emitter.positions(role, first, count);
             emitter.interleaving(|emitter| {
                 for (point, running) in points.iter().zip(running.chunks_mut(vectors * ordered.len())) {
@@ -73,20 +106,7 @@ impl Chain<'_> {
                 }
             });
             running
-        });
-        emitter.interleaving(|emitter| {
-            for (number, formula) in ordered.iter().enumerate() {
-                let totals: Vec<Value> = totals[number..].iter().copied().step_by(ordered.len()).collect();
-                match graph[formula.root].op {
-                    Op::Fold(fold) if fold.strands > 1 => strands::finish(emitter, formula, fold, points, &totals),
-                    Op::Fold(_) => points
-                        .iter()
-                        .zip(totals)
-                        .for_each(|(point, total)| point::write(emitter, formula, point, total)),
-                    _ => {}
-                }
-            }
-        });
+        })
     }
 
     /// Joins the term of each ordered formula at a point to its running result.

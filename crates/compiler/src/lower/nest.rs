@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::chain::Chain;
 use super::emitter::Emitter;
 use super::mask::Mask;
-use super::plan::Plan;
+use super::plan::{Loop, Plan};
 use super::point::{self, Point};
 use super::prefetch;
 use super::sweep::{Sweep, Window};
@@ -45,6 +45,9 @@ impl Loops<'_> {
             });
         }
         let window = share.window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
+        if let Some(starts) = plan.starts.as_ref().filter(|_| depth + 1 == plan.loops.len() && window.is_none()) {
+            return points.iter().for_each(|point| self.overlapping(emitter, each, starts, point));
+        }
         let sweep = Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window };
         emitter.for_each(sweep, |emitter, first, count| {
             let positions = emitter.positions(each.role, first, count);
@@ -58,6 +61,22 @@ impl Loops<'_> {
             }
             self.from(emitter, depth + 1, share, &inner);
         });
+    }
+
+    /// Writes out the last loop. A result may replace an operand, so each vector is stored only once the next is computed.
+    fn overlapping(&self, emitter: &mut Emitter, last: &Loop, starts: &[usize], outer: &Point) {
+        let Loops { nest, plan } = *self;
+        let mut waiting = Vec::new();
+        for &start in starts {
+            let (first, mut at) = (emitter.indices.constant(start as i64), outer.clone());
+            let position = emitter.in_lanes(first, plan.lanes);
+            last.place(emitter.indices, &nest.leader().extents, position, &mut at.index);
+            at.mask = Mask::first(plan.lanes);
+            prefetch::emit(emitter, nest, &plan.streams, &at);
+            let next = point::evaluate(emitter, nest.formulas.iter().map(|formula| (formula, at.clone())));
+            point::finish(emitter, std::mem::replace(&mut waiting, next));
+        }
+        point::finish(emitter, waiting);
     }
 
     fn body(&self, emitter: &mut Emitter, points: &[Point], terms: Option<Window>) {

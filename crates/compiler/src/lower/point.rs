@@ -22,6 +22,19 @@ pub(super) fn emit<'s>(
     formulas: impl Iterator<Item = (&'s Formula, Point)>,
     meanwhile: impl FnOnce(&mut Emitter),
 ) {
+    let results = evaluate(emitter, formulas);
+    meanwhile(emitter);
+    finish(emitter, results);
+}
+
+/// An element of a formula that is yet to be stored.
+pub(super) type Pending<'s> = (Value, &'s Formula, Point);
+
+/// The first half of [`emit`].
+pub(super) fn evaluate<'s>(
+    emitter: &mut Emitter,
+    formulas: impl Iterator<Item = (&'s Formula, Point)>,
+) -> Vec<Pending<'s>> {
     let mut results = Vec::new();
     for (formula, Point { index, mask }) in formulas {
         for index in formula.elements(emitter.graph, emitter.indices, &index) {
@@ -29,7 +42,11 @@ pub(super) fn emit<'s>(
             results.push((compute(emitter, formula, &point), formula, point));
         }
     }
-    meanwhile(emitter);
+    results
+}
+
+/// The second half.
+pub(super) fn finish(emitter: &mut Emitter, results: Vec<Pending>) {
     results.into_iter().for_each(|(value, formula, point)| write(emitter, formula, &point, value));
     emitter.current.clear();
     emitter.current_columns.clear();

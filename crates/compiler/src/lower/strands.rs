@@ -3,14 +3,14 @@
 //! Within a vector, each halving takes a shuffle and leaves half of the lanes idle. The halves of a second result fill
 //! those, so neighbouring results are joined together, in the same order, and are stored as one vector.
 
-use tracelift_ir::DType;
+use tracelift_ir::{DType, Monoid};
 
 use super::emitter::Emitter;
 use super::mask::Mask;
 use super::point::Point;
 use crate::element;
 use crate::fuse::Formula;
-use crate::graph::Fold;
+use crate::graph::{Fold, Id};
 use crate::index::Expr;
 use crate::loop_ir::Value;
 
@@ -25,12 +25,8 @@ pub(super) fn finish(emitter: &mut Emitter, formula: &Formula, fold: Fold, point
     };
     let mut runs: Vec<(Expr, Vec<Value>)> = Vec::new();
     for (point, vectors) in points.iter().zip(vectors.chunks(vectors.len() / points.len())) {
-        let mut vectors = vectors.to_vec();
-        while vectors.len() > 1 {
-            let upper = vectors.split_off(vectors.len().next_power_of_two() / 2);
-            vectors.iter_mut().zip(upper).for_each(|(low, high)| *low = emitter.join(root, fold.monoid, *low, high));
-        }
-        let whole = element::convert(&mut emitter.b, vectors[0], graph[root].dtype, dtype);
+        let whole = join_vectors(emitter, root, fold.monoid, vectors.to_vec());
+        let whole = element::convert(&mut emitter.b, whole, graph[root].dtype, dtype);
         let target = formula.target(graph, emitter.indices, &point.index).expect("a fold has a result");
         let position = emitter.indices.flatten(&target.index, &graph[root].shape);
         match runs.last_mut() {
@@ -48,6 +44,15 @@ pub(super) fn finish(emitter: &mut Emitter, formula: &Formula, fold: Fold, point
         let position = emitter.in_lanes(first, count);
         emitter.store_at(start, dtype, position, totals, Mask::first(count));
     }
+}
+
+/// Joins the vectors that hold the strands of one result.
+pub(super) fn join_vectors(emitter: &mut Emitter, root: Id, monoid: Monoid, mut vectors: Vec<Value>) -> Value {
+    while vectors.len() > 1 {
+        let upper = vectors.split_off(vectors.len().next_power_of_two() / 2);
+        vectors.iter_mut().zip(upper).for_each(|(low, high)| *low = emitter.join(root, monoid, *low, high));
+    }
+    vectors[0]
 }
 
 /// Joins the lanes of each of some vectors, no more than a vector has lanes, and gives the results in order.

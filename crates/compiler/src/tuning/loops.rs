@@ -8,6 +8,8 @@ pub(crate) const UNROLLED: usize = 4;
 pub(crate) const UNROLLED_CODE: usize = 1200;
 /// The same for a loop that is cut into segments, such as the edges and the interior of a stencil.
 pub(crate) const CUT_CODE: usize = 3000;
+/// The same for copies that spare only a few masks or shuffles, which matter little beside a costlier body.
+pub(crate) const CHEAP_CODE: usize = 300;
 /// The independent running sums that keep an adder busy.
 pub(crate) const CHAINS: usize = 4;
 /// The most that fit in registers beside their operands.

@@ -3,6 +3,7 @@
 //!
 //! No choice here changes the order in which any result is added up.
 
+mod seams;
 mod unroll;
 mod vector;
 
@@ -41,10 +42,14 @@ pub(super) struct Plan {
     pub lanes: usize,
     /// The role and the step of the loop over the ordered axis.
     pub terms: (Role, usize),
+    /// Whether the copies of a fold's body take in their few terms one after another, which needs fewer registers.
+    pub is_in_turn: bool,
     /// The positions of the first loop in one tile of rows, if the nest is cut into such.
     pub span: Option<usize>,
     /// If the last loop runs several times and resumes a fold from its stored results, the rows that each run takes in.
     pub chained: Option<usize>,
+    /// The first positions of the last loop's vectors, if those are written out and [overlap](seams).
+    pub starts: Option<Vec<usize>>,
     /// What the nest fetches for the next tile.
     pub streams: Vec<Stream>,
 }
@@ -104,8 +109,8 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         }
         guards.extend(&formula.guards);
     }
-    let plan =
-        Plan { loops: Vec::new(), lanes: 1, terms: (Role::Serial, 1), span: None, chained: None, streams: Vec::new() };
+    let (loops, span, chained, starts, streams) = Default::default();
+    let plan = Plan { loops, lanes: 1, terms: (Role::Serial, 1), is_in_turn: false, span, chained, starts, streams };
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
     planner.merge_axes(tile);
     match leader.along.zip(stranded_fold(graph, nest)) {
@@ -117,6 +122,7 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
     }
     let copies = planner.unroll();
     planner.cut(copies);
+    planner.plan.starts = planner.overlapping_vectors(copies);
     planner.plan.chained = planner.chained_rows().filter(|_| tile.is_none());
     planner.plan
 }

@@ -2,7 +2,7 @@
 
 use super::{Planner, Role, Touch, stranded_fold};
 use crate::index::{Atom, Variable};
-use crate::tuning::{CHAINS, FEW_TERMS, MAX_CHAINS, MOST_LANES, SHARING_ROWS, UNROLLED, UNROLLED_CODE};
+use crate::tuning::{CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, SHARING_ROWS, UNROLLED, UNROLLED_CODE};
 
 impl Planner<'_> {
     /// Returns the copies of the body.
@@ -56,9 +56,10 @@ impl Planner<'_> {
 
     /// The strands of neighbouring rows are joined in one vector.
     fn join_rows_together(&mut self) {
-        if stranded_fold(self.graph, self.nest).is_some_and(|fold| fold.block <= FEW_TERMS)
+        if let Some(fold) = stranded_fold(self.graph, self.nest).filter(|fold| fold.block <= FEW_TERMS)
             && let Some(last) = self.plan.loops.len().checked_sub(1)
         {
+            self.plan.is_in_turn = fold.block < 2 * fold.strands && self.plan.loops.iter().all(|each| each.step == 1);
             self.lengthen(last, self.plan.lanes.min(self.plan.loops[last].extent / 2));
         }
     }
@@ -86,7 +87,10 @@ impl Planner<'_> {
     fn overlap_chains(&mut self) {
         let vector = self.plan.loops.iter().position(|each| each.role == Role::Vector);
         if let Some(position) = vector.filter(|_| self.leader.along.is_some()) {
-            self.lengthen(position, self.plan.loops[position].step * CHAINS / self.copies());
+            // A row of a few vectors more is taken whole, so that memory is read in order.
+            let is_short = self.plan.loops[position].extent * self.copies() <= 2 * CHAINS * self.plan.lanes;
+            let chains = if is_short { 2 * CHAINS } else { CHAINS };
+            self.lengthen(position, self.plan.loops[position].step * chains / self.copies());
             // Rows of a vector or two leave only the blocks to run side by side.
             let is_serial = |&outer: &usize| self.plan.loops[outer].step == 1 && self.plan.span.is_none();
             if let Some(outer) = position.checked_sub(1).filter(is_serial) {
@@ -106,7 +110,14 @@ impl Planner<'_> {
     fn has_room(&self, factor: usize) -> bool {
         let chains = self.nest.formulas.iter().filter(|formula| formula.along.is_some()).count();
         let copies = factor * self.copies();
-        let running = if self.plan.terms.0 == Role::Rows { copies / self.terms() } else { copies };
+        let running = match self.plan.terms.0 {
+            Role::Rows => copies / self.terms(),
+            // Beside a costlier body, joining more rows together would save too little to repay compiling them.
+            _ if self.plan.is_in_turn && copies * self.nest.cost() <= CHEAP_CODE => {
+                copies / self.terms().div_ceil(self.plan.lanes)
+            }
+            _ => copies,
+        };
         copies * self.nest.cost() <= UNROLLED_CODE && running * chains <= MAX_CHAINS
     }
 
