@@ -2,7 +2,8 @@
 
 FOLDER holds step.mlir, state/0.npy, 1.npy, ... and batches/0.npy, 1.npy, ... The step takes the state and then a batch,
 and gives the next state and then a loss. Each file of batches has one row for each step. Process 0 prints the losses
-as they come. It writes them to losses.npy, and the last state to trained/0.npy, 1.npy, ...
+as they come. It writes them to losses.npy, and the last state to trained/0.npy, 1.npy, ... A check that fails, such as
+that a label is in range, ends every process with its message, and nothing is written.
 """
 
 # Parts of JAX have no annotations.
@@ -22,7 +23,7 @@ from jax.extend.backend import register_backend_factory
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxlib import _jax
 
-from bridge import load
+from bridge import CheckError, load
 
 LOOPBACK = "127.0.0.1"
 
@@ -38,7 +39,7 @@ def train(folder: Path) -> None:
     def place(x: np.ndarray, sharding: NamedSharding) -> jax.Array:
         return jax.make_array_from_callback(x.shape, sharding, lambda index: np.array(x[index]))
 
-    step = jax.jit(load((folder / "step.mlir").read_text()), out_shardings=everywhere)
+    step = load((folder / "step.mlir").read_text(), out_shardings=everywhere)
     state = [place(x, everywhere) for x in arrays(folder / "state")]
     losses = []
     for batch in zip(*arrays(folder / "batches"), strict=True):
@@ -94,7 +95,10 @@ def main() -> None:
         join(options.coordinator, options.processes, options.rank, options.host)
     elif options.processes > 1:
         sys.exit(launch(options.folder, options.processes))
-    train(options.folder)
+    try:
+        train(options.folder)
+    except CheckError as error:
+        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ pub(crate) fn callback(function: &Opaque, source: Source) -> Result<Routine, Err
 }
 
 /// Puts each of `values` in the place of a `{}`.
-fn fill(message: &str, mut values: impl Iterator<Item = String>) -> String {
+pub(crate) fn fill(message: &str, mut values: impl Iterator<Item = String>) -> String {
     let mut pieces = message.split("{}");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.fold(first, |text, piece| text + &values.next().unwrap_or_else(|| "{}".to_owned()) + piece)

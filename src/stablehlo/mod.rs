@@ -8,7 +8,15 @@ mod export;
 mod import;
 mod names;
 mod shortcuts;
+mod status;
 mod syntax;
+
+pub use export::{ExportOptions, Precision};
+#[cfg(feature = "pjrt")]
+pub(crate) use {
+    export::{Notes, lower, without_effects},
+    status::Check,
+};
 
 use crate::error::Error;
 use crate::program::Program;
@@ -40,9 +48,12 @@ pub fn import(text: &str) -> Result<Program, Error> {
 
 /// Writes a program, such as one from [`trace`](crate::trace), as a StableHLO module whose public function is `@main`.
 ///
-/// XLA cannot stop a program, so checks are left out: a read at an index that is out of range is clamped, and a write
-/// there is dropped. A function with a custom derivative becomes its body, which [`import`] refuses to differentiate, so
-/// differentiate before exporting. `stop_gradient` is kept.
+/// XLA cannot stop a program. So if this one has checks, such as that an index is in range, `@main` gives one result
+/// more, its *status*: a vector of `ui64` whose first element is 0 unless a check has failed. [`import`] and
+/// `scripts/xla/bridge.py` take that result away again and raise the error. `docs/interop.md` tells how to read it.
+///
+/// A function with a custom derivative becomes its body, which [`import`] refuses to differentiate, so differentiate
+/// before exporting. `stop_gradient` is kept.
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -56,5 +67,24 @@ pub fn import(text: &str) -> Result<Program, Error> {
 /// # Errors
 /// If the program prints or calls back into Rust.
 pub fn export(program: &Program) -> Result<String, Error> {
-    export::export(program.ir())
+    export_with(program, &ExportOptions::default())
+}
+
+/// [`export`] with options.
+///
+/// ```
+/// use tracelift::prelude::*;
+/// use tracelift::stablehlo::ExportOptions;
+///
+/// let program = trace(|x: &Array, id: &Array| x.at(s![id]))(&zeros([3], F32), &array(0));
+/// assert!(stablehlo::export(&program)?.contains("-> (tensor<f32>, tensor<2xui64>)"));
+/// let unchecked = stablehlo::export_with(&program, &ExportOptions::default().skip_checks(true))?;
+/// assert!(unchecked.contains("-> (tensor<f32>) {"));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// # Errors
+/// If the program prints or calls back into Rust.
+pub fn export_with(program: &Program, options: &ExportOptions) -> Result<String, Error> {
+    export::export(program.ir(), options)
 }

@@ -27,9 +27,10 @@ fn every_case_survives_export_and_import() {
 }
 
 fn check(case: &Case) -> Result<(), String> {
-    // A refusal comes while tracing, so that there is no program, or from a check, which does not travel.
-    let Some(want) = &case.out else { return Ok(()) };
     let op = |arrays: &[Array]| tables::call(&Call::new(case, arrays)).expect("a table knows the op");
+    let Some(want) = &case.out else {
+        return round_trip(case, "values", &op).map_or(Ok(()), |_| Err("the call is not refused".into()));
+    };
     within("values", || compare(&round_trip(case, "values", &op)?, want, case.tolerance))?;
     let Some(want) = &case.derivatives else { return Ok(()) };
     let derivatives = |arrays: &[Array]| derivatives(case, &op, arrays);

@@ -21,7 +21,7 @@ TOLERANCES = {"f64": 1e-9, "c128": 1e-9, "f32": 5e-5, "c64": 5e-5, "f16": 4e-3, 
 
 
 def travels(case):
-    """XLA has no run-time errors, flushes subnormals, and regroups quotients that only just stay in range."""
+    """XLA flushes subnormals, and regroups quotients that only just stay in range. `checks.py` tries the refusals."""
     regrouped = case["op"] in ("divide", "arctan2") and case["id"].endswith("-range")
     return "out" in case and not case["id"].endswith("-subnormal") and not regrouped
 

@@ -22,6 +22,13 @@ with tempfile.TemporaryDirectory() as folder:
     theirs = np.load(Path(folder, "losses.npy"))
     compiled = "".join(path.read_text() for path in dump.glob("*after_optimizations.txt"))
 
+    labels = np.load(Path(folder, "batches/1.npy"))
+    labels[2, -1] = 12
+    np.save(Path(folder, "batches/1.npy"), labels)
+    command = [sys.executable, TRAIN, folder, "--processes=2"]
+    failed = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+
+assert failed.returncode and "index 12" in failed.stderr and "export_digits.rs" in failed.stderr, failed.stderr
 assert "all-reduce" in compiled, "the batch was not sharded"
 assert len(ours) == 100 and ours[-10:].mean() < ours[0] / 5, "the model did not learn"
 np.testing.assert_allclose(theirs, ours, rtol=0, atol=1e-4, strict=True)

@@ -1,39 +1,71 @@
 //! From a program to StableHLO. Calls are inlined, and a primitive that has no operation of its own is first expanded
 //! into those that do. Nothing is left to a library of one platform, so the text runs wherever XLA does.
 
+mod checks;
 mod expand;
 mod operations;
+mod options;
 mod text;
 
 use tracelift_ir::{Equation, Literal, Primitive, Program, Var, result_types};
 
 use super::composite;
+use super::status::{self, Check};
 use crate::error::Error;
 use crate::formulas::step::Step;
+use crate::tracing::input_types;
+pub use options::{ExportOptions, Precision};
+pub(crate) use text::Notes;
 use text::{Value, Writer};
 
-pub(super) fn export(program: &Program) -> Result<String, Error> {
-    let limit = |message| Error::Limit { message: format!("cannot export: {message}") };
-    program.check_limits().map_err(limit)?;
-    refuse_host_calls(program)?;
-    let types: Vec<_> = program.inputs().iter().map(|&input| program[input].clone()).collect();
-    Writer::module(&types, |writer, arguments| writer.inline(program, arguments)).map_err(limit)
+pub(super) fn export(program: &Program, options: &ExportOptions) -> Result<String, Error> {
+    let (program, checks) = match options.skip_checks {
+        true => expect_portable("export", program).map(|()| (program.clone(), Vec::new()))?,
+        false => without_effects("export", program, &[])?,
+    };
+    let function = if checks.is_empty() { String::new() } else { status::describe(&checks) };
+    write(&program, Writer::new(options.precision, true), &Notes { function, ..Notes::default() })
 }
 
-fn refuse_host_calls(program: &Program) -> Result<(), Error> {
+/// The text of a program without effects, for a compiler alone: it says nothing of derivatives.
+#[cfg(feature = "pjrt")]
+pub(crate) fn lower(program: &Program, precision: Precision, notes: &Notes) -> Result<String, Error> {
+    write(program, Writer::new(precision, false), notes)
+}
+
+/// A program and its checks. If there are any, it gives a [status] in their place. After a failure the output at each
+/// position of `kept` is then the input at that position. Other effects are an error of `op`.
+pub(crate) fn without_effects(op: &str, program: &Program, kept: &[usize]) -> Result<(Program, Vec<Check>), Error> {
+    expect_portable(op, program)?;
+    match program.has_effects() {
+        true => checks::with_status(program, kept).map_err(limit),
+        false => Ok((program.clone(), Vec::new())),
+    }
+}
+
+fn write(program: &Program, writer: Writer, notes: &Notes) -> Result<String, Error> {
+    writer.module(&input_types(program), notes, |writer, arguments| writer.inline(program, arguments)).map_err(limit)
+}
+
+fn limit(message: String) -> Error {
+    Error::Limit { message: format!("cannot export: {message}") }
+}
+
+fn expect_portable(op: &str, program: &Program) -> Result<(), Error> {
+    program.check_limits().map_err(limit)?;
     for Equation { primitive, source, .. } in program.equations().iter().filter(|e| e.primitive.has_effects()) {
         if matches!(primitive, Primitive::Print(_) | Primitive::Callback { .. }) {
             let name = primitive.name();
             let message = format!("a `{name}` runs in this process and cannot travel. Return its values instead");
-            return Err(Error::misuse("export", message, *source));
+            return Err(Error::misuse(op, message, *source));
         }
-        primitive.programs().into_iter().try_for_each(refuse_host_calls)?;
+        primitive.programs().into_iter().try_for_each(|nested| expect_portable(op, nested))?;
     }
     Ok(())
 }
 
 impl Writer {
-    /// Writes the equations that the outputs of `program` need, which leaves out its checks.
+    /// Writes the equations that the outputs of `program` need, which leaves out any checks that it still has.
     fn inline(&mut self, program: &Program, arguments: &[Value]) -> Step<Vec<Value>> {
         let mut values = vec![None; program.var_count()];
         let define = |values: &mut [Option<Value>], vars: &[Var], new: Vec<Value>| {
@@ -65,7 +97,8 @@ impl Writer {
             Some(expansion) => writer.inline(&expansion, operands),
             None => writer.operation(primitive, operands, &results),
         };
-        let Some((name, attributes)) = composite::describe(primitive, &types)? else { return write(self, operands) };
+        let composite = if self.keeps_derivatives { composite::describe(primitive, &types)? } else { None };
+        let Some((name, attributes)) = composite else { return write(self, operands) };
         let callee = self.private_function(primitive, operands, write)?;
         let attributes =
             format!("name = \"{name}\", composite_attributes = {{{attributes}}}, decomposition = @{callee}");

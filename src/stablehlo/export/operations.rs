@@ -12,9 +12,6 @@ use crate::formulas::step::Step;
 use crate::stablehlo::names::{binary_name, unary_name};
 use crate::stablehlo::shortcuts;
 
-/// Without this, a GPU multiplies `f32`s with fewer bits.
-const FULL_PRECISION: &str = "precision_config = [#stablehlo<precision HIGHEST>, #stablehlo<precision HIGHEST>]";
-
 impl Writer {
     pub(super) fn operation(&mut self, primitive: &Primitive, xs: &[Value], results: &[Type]) -> Step<Vec<Value>> {
         use Primitive::*;
@@ -58,7 +55,7 @@ impl Writer {
             Cumulative { monoid, axis, reverse } => {
                 return self.fold("reduce_window", *monoid, &xs[0], &running(&result, *axis, *reverse), result);
             }
-            Dot(contraction) => ("dot_general", list([&dot_dimensions(contraction), FULL_PRECISION])),
+            Dot(contraction) => ("dot_general", list([dot_dimensions(contraction), self.precision.attribute()])),
             Conv(geometry) => return Ok(vec![self.convolution(geometry, &xs[0], &xs[1], &result)?]),
 
             Sort { axis, keys, descending } => {
@@ -187,7 +184,8 @@ impl Writer {
             padding(geometry.iter().map(|axis| (axis.padding.low, axis.padding.high))),
             integers("lhs_dilation", geometry.iter().map(|axis| axis.padding.interior + 1)),
             integers("rhs_dilation", geometry.iter().map(|axis| axis.dilation)),
-            format!("feature_group_count = {} : i64, batch_group_count = 1 : i64, {FULL_PRECISION}", result.shape[0]),
+            format!("feature_group_count = {} : i64, batch_group_count = 1 : i64", result.shape[0]),
+            self.precision.attribute(),
         ]);
         let mut shape = result.shape.clone();
         shape.swap(0, 1);

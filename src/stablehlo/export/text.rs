@@ -7,6 +7,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracelift_ir::{DType, Literal, Primitive, Scalar, Type};
 
+use super::Precision;
 use crate::formulas::step::Step;
 use crate::stablehlo::syntax::element_name;
 
@@ -19,8 +20,22 @@ pub(super) struct Value {
     pub ty: Type,
 }
 
+/// Attributes of a module, of its function, and of that function's leading inputs and outputs. Any may be empty.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub module: String,
+    /// Lines of the module that go before its function.
+    pub declarations: String,
+    pub function: String,
+    pub inputs: Vec<String>,
+    pub outputs: Vec<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Writer {
+    pub precision: Precision,
+    /// Whether [composites](crate::stablehlo::composite) are written.
+    pub keeps_derivatives: bool,
     /// The innermost region so far.
     text: String,
     depth: usize,
@@ -32,11 +47,20 @@ pub(super) struct Writer {
 }
 
 impl Writer {
+    pub fn new(precision: Precision, keeps_derivatives: bool) -> Writer {
+        Writer { precision, keeps_derivatives, ..Writer::default() }
+    }
+
     /// A module whose `@main` is what `body` writes.
-    pub fn module(types: &[Type], body: impl FnOnce(&mut Writer, &[Value]) -> Step<Vec<Value>>) -> Step<String> {
-        let mut writer = Writer::default();
-        let main = writer.function("public @main", types, body)?;
-        Ok(format!("module @tracelift {{\n{main}{}}}\n", writer.functions))
+    pub fn module(
+        mut self,
+        types: &[Type],
+        notes: &Notes,
+        body: impl FnOnce(&mut Writer, &[Value]) -> Step<Vec<Value>>,
+    ) -> Step<String> {
+        let main = self.function("public @main", types, notes, body)?;
+        let attributes = noted(" attributes", &notes.module);
+        Ok(format!("module @tracelift{attributes} {{\n{}{main}{}}}\n", notes.declarations, self.functions))
     }
 
     /// The name of a function that computes a primitive. `body` writes it, the first time.
@@ -52,7 +76,7 @@ impl Writer {
         }
         let name = format!("{}_{}", primitive.name(), self.callees.len());
         self.callees.insert(key.clone(), name.clone());
-        let text = self.function(&format!("private @{name}"), &key.1, body)?;
+        let text = self.function(&format!("private @{name}"), &key.1, &Notes::default(), body)?;
         self.functions.push_str(&text);
         Ok(name)
     }
@@ -61,6 +85,7 @@ impl Writer {
         &mut self,
         title: &str,
         types: &[Type],
+        notes: &Notes,
         body: impl FnOnce(&mut Writer, &[Value]) -> Step<Vec<Value>>,
     ) -> Step<String> {
         let (outer, depth) = (mem::take(&mut self.text), mem::replace(&mut self.depth, 2));
@@ -68,7 +93,9 @@ impl Writer {
         let results = body(self, &parameters)?;
         self.op_many("func.return", &results, "", &[], &[]);
         self.depth = depth;
-        let signature = format!("({}) -> ({})", declarations(&parameters), types_of(&results));
+        let inputs = each_noted(parameters.iter().map(declaration), &notes.inputs);
+        let outputs = each_noted(results.iter().map(|result| tensor(&result.ty)), &notes.outputs);
+        let signature = format!("({inputs}) -> ({outputs}){}", noted(" attributes", &notes.function));
         Ok(format!("  func.func {title}{signature} {{\n{}  }}\n", mem::replace(&mut self.text, outer)))
     }
 
@@ -162,7 +189,20 @@ fn types_of(values: &[Value]) -> String {
 }
 
 fn declarations(values: &[Value]) -> String {
-    list(values.iter().map(|value| format!("{}: {}", value.name, tensor(&value.ty))))
+    list(values.iter().map(declaration))
+}
+
+fn declaration(value: &Value) -> String {
+    format!("{}: {}", value.name, tensor(&value.ty))
+}
+
+/// Some attributes after their keyword, or nothing if there are none.
+fn noted(keyword: &str, attributes: &str) -> String {
+    if attributes.is_empty() { String::new() } else { format!("{keyword} {{{attributes}}}") }
+}
+
+fn each_noted(items: impl Iterator<Item = String>, notes: &[String]) -> String {
+    list(items.enumerate().map(|(at, item)| item + &noted("", notes.get(at).map_or("", String::as_str))))
 }
 
 fn tensor(ty: &Type) -> String {

@@ -22,7 +22,7 @@ use tracelift_ir::text::{ParseError, Parsed, Scanner};
 use tracelift_ir::{Block, CallKind, DType, Draft, Opaque, Primitive, Program, Type, Value};
 
 use super::syntax::{self, Attribute, Attributes, Operation, Region, Use};
-use super::{composite, shortcuts};
+use super::{composite, shortcuts, status};
 use crate::formulas::step::{Step, ensure};
 use checks::Defaults;
 
@@ -42,7 +42,7 @@ pub(super) fn import(text: &str) -> Parsed<Program> {
     let draft = shortcuts::draft();
     let importer = Importer { draft: &draft, functions };
     importer.measure(main, 0, &mut FxHashMap::default())?;
-    let program = importer.block(main, &main.regions[0], None)?.finish();
+    let program = importer.main(main)?.finish();
     program.and_then(|program| program.check_limits().map(|()| program)).map_err(|message| failure(main, message))
 }
 
@@ -117,6 +117,18 @@ impl<'a> Importer<'a> {
             }
         }
         if depth + height > Program::MAX_DEPTH { Err(too_deep()) } else { Ok((length, height)) }
+    }
+
+    /// The function that a text exports. If we wrote it, its status becomes checks again.
+    fn main(&self, op: &Operation<'a>) -> Parsed<Block<'a>> {
+        let region = &op.regions[0];
+        self.draft.block(region.parameters.iter().map(|(_, ty)| ty.clone()).collect(), |parameters| {
+            let mut results = self.region(op, region, parameters, None)?;
+            if let Some(table) = op.attributes.get(status::ATTRIBUTE) {
+                status::restore(table, results.pop()).map_err(|message| failure(op, message))?;
+            }
+            Ok(results)
+        })
     }
 
     fn block(&self, op: &Operation<'a>, region: &Region<'a>, outer: Option<&Scope<'a, '_>>) -> Parsed<Block<'a>> {

@@ -1,8 +1,9 @@
 //! Exported text, read back. The conformance cases cover the ops; these are the corners and the refusals.
 
 use tracelift::prelude::*;
+use tracelift::stablehlo::{ExportOptions, Precision};
 
-use super::{PRIMITIVES, assert_near, floats, import};
+use super::{PRIMITIVES, assert_near, failing, floats, import};
 
 /// Under another name our composites are read as XLA reads them, by their bodies.
 fn round_trip(program: &Program) -> Program {
@@ -65,10 +66,47 @@ fn eigenvectors_survive_eigenvalues_of_equal_size() {
 }
 
 #[test]
-fn an_index_out_of_range_clamps_a_read_and_drops_a_write() {
-    let x = array([1.0, 2.0, 3.0]);
-    let results = exported(|ids| (x.at(s![ids]), x.update(s![ids]).set(0.0)), &array([0, 7]));
+fn an_index_out_of_range_is_an_error_unless_checks_are_skipped() {
+    let (x, ids) = (array([1.0, 2.0, 3.0]), array([0, 7]));
+    let program = trace(|ids: &Array| (x.at(s![ids]), x.update(s![ids]).set(0.0)))(&ids);
+    let message = |program: &Program| catch(|| program.call(&[&ids])).unwrap_err().to_string();
+    assert_eq!(message(&round_trip(&program)), message(&program));
+
+    let unchecked = stablehlo::export_with(&program, &ExportOptions::default().skip_checks(true)).unwrap();
+    let results = import(&unchecked).call(&[&ids]);
     assert_eq!((floats(&results[0]), floats(&results[1])), (vec![1.0, 3.0], vec![0.0, 2.0, 3.0]));
+}
+
+#[test]
+fn the_first_failed_check_survives_with_its_values_and_line() {
+    for (name, f, good, bad) in failing::programs() {
+        let program = trace(f)(&good);
+        let text =
+            |result: Result<Vec<Array>, Error>| result.map_or_else(|error| error.to_string(), |ys| ys[0].to_string());
+        let read = round_trip(&program);
+        assert!(catch(|| program.call(&[&good])).is_ok() && catch(|| program.call(&[&bad])).is_err(), "{name}");
+        for x in [good, bad] {
+            assert_eq!(text(catch(|| read.call(&[&x]))), text(catch(|| program.call(&[&x]))), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_damaged_list_of_checks_is_refused() {
+    let text = stablehlo::export(&trace(|x: &Array, id: &Array| x.at(s![id]))(&zeros([3], F32), &array(0))).unwrap();
+    for (old, new) in [("\"i64\"]", "\"i65\"]"), ("\"i64\"]", "\"c64\"]"), ("\"i64\"]", "7]"), ("\\0A", "\\x")] {
+        assert!(text.contains(old));
+        assert!(super::refusal(&text.replace(old, new)).contains("check"), "{new}");
+    }
+}
+
+#[test]
+fn products_and_convolutions_ask_for_full_precision_unless_told_otherwise() {
+    let program = trace(|x: &Array| (x.matmul(x), nn::conv(x, x, None)))(&zeros([2, 2, 2], F32));
+    let count = |options, name| stablehlo::export_with(&program, &options).unwrap().matches(name).count();
+    assert_eq!(count(ExportOptions::default(), "precision HIGHEST>"), 4);
+    assert_eq!(count(ExportOptions::default().precision(Precision::Reduced), "precision HIGH>"), 4);
+    assert_eq!(count(ExportOptions::default().precision(Precision::Fastest), "precision DEFAULT>"), 4);
 }
 
 #[test]

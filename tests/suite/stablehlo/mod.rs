@@ -6,6 +6,7 @@ mod command;
 mod derivatives;
 mod exercise;
 mod export;
+mod failing;
 mod import;
 mod mutation;
 mod syntax;
