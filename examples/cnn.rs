@@ -2,16 +2,27 @@
 //!
 //! We train a small convolutional network on handwritten digits with the layers and optimisers of `nn`. Half way
 //! through an epoch we save a checkpoint. A second run starts from that file alone, and ends on the very same bits.
+//!
+//! With `--plugin PATH` it trains on the device of a PJRT plugin, such as a GPU.
 
 pub mod notebook;
 
 use std::{env, fs, process};
 
 use notebook::{Plot, progress, read_csv, show, show_images};
+use tracelift::device::Device;
 use tracelift::nn::{Apply, BatchNorm, Batches, Conv, ConvOptions, Dropout, Layer, Linear, Optimizer, Schedule};
 use tracelift::prelude::*;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let words: Vec<String> = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let device = match &words[..] {
+        [] => Ok(Device::host()),
+        [flag, path] if flag == "--plugin" => Device::load(path),
+        [word] if let Some(path) = word.strip_prefix("--plugin=") => Device::load(path),
+        _ => return Err("Usage: cargo run --release --example cnn -- [--plugin PATH]".into()),
+    };
+    let device = device.map_err(|error| error.to_string())?;
     let _page = notebook::open!();
 
     //: ## The data
@@ -74,12 +85,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     //: ## One step
     //:
     //: `train` is the forward pass with dropout on, and it updates the running statistics of the model that it is
-    //: called on. So the loss returns that model as an extra, and the optimiser goes on from there.
+    //: called on. So the loss returns that model as an extra, and the optimiser goes on from there. The run moves to the
+    //: device with the first step, and stays there.
+    show!("training on {device}");
     fn loss(model: &Model, (x, y): &(Array, Array), key: &Key) -> (Array, Model) {
         let mut model = model.clone();
         (nn::cross_entropy(&model.train(x, key), y).mean(..), model)
     }
-    let (step, stats) = jit_mut_with_stats(|run: &mut Run, batch: &(Array, Array)| {
+    let (step, stats) = device.jit_mut_with_stats(|run: &mut Run, batch: &(Array, Array)| {
         let [_, for_dropout] = run.key.split();
         let ((value, model), gradient) =
             value_and_grad(loss)(&run.model, batch, &for_dropout.fold_in(run.state.step()));
@@ -110,7 +123,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     //: ## Resuming
     //:
     //: Loading needs a tree of the right form, whose own values do not matter. The resumed run is given a single thread,
-    //: as if it had moved to a smaller machine, which changes no bit either.
+    //: as if it had moved to a smaller machine, which changes no bit either. A plugin makes no such promise: a GPU may add
+    //: in another order each time.
     let mut resumed = files::load_safetensors(&checkpoint, &new_run(1))?;
     fs::remove_file(&checkpoint)?;
     let resumed_losses = Options::current().with_threads(1).scope(|| train_until(&mut resumed, steps));
@@ -118,7 +132,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         |run: &Run| -> Vec<u8> { run.leaves().iter().flat_map(|leaf| leaf.ravel().view(U8).to_vec()).collect() };
     let is_same = bytes(&resumed) == bytes(&run) && resumed_losses == losses[pause..];
     show!("the same bits as the unbroken run: {is_same}; compilations of the step: {}", stats.compilations());
-    assert!(is_same);
+    assert!(is_same || device.platform() != "host");
 
     //: ## The test
     //:
@@ -126,7 +140,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     //: convolution's channels show what it has learnt to look for in one scan.
     let features = resumed.model.0[0].0.forward(&test_x.at(s![..1])).at(s![0, ..8]).relu();
     show_images("Eight channels for one scan", &(&features / features.max(..)).unstack(0), |i| format!("channel {i}"));
-    let accuracy = jit(Model::forward)(&resumed.model, &test_x).argmax(-1).equal(&test_y).mean(..).item::<f64>();
+    let accuracy = device.jit(Model::forward)(&resumed.model, &test_x).argmax(-1).equal(&test_y).mean(..).item::<f64>();
     show!("test accuracy: {accuracy:.4}");
     assert!(accuracy >= 0.98);
     Ok(())

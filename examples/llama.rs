@@ -14,14 +14,17 @@ use language::{Request, peak_memory, quit};
 use model::{Adapter, Cache, Config, Llama, WeightType};
 use notebook::{Plot, progress, show, stream};
 use serde_json::Value;
+use tracelift::device::Device;
 use tracelift::nn::{Optimizer, OptimizerState};
 use tracelift::prelude::*;
 
 const USAGE: &str = "\
 Usage: cargo run --release --example llama -- --model DIR [--prompt TEXT] [--tokens N] [--weights f32|bf16|8bit|4bit]
+                                              [--plugin PATH]
 
 DIR holds config.json, tokenizer.json and the safetensors files of a Llama, a Mistral or a Qwen2. The weights are held as
-they are published, unless --weights names a type. To download a small model (270 MB) from huggingface.co:
+they are published, unless --weights names a type. --plugin names a PJRT plugin, such as a GPU's, to run on.
+To download a small model (270 MB) from huggingface.co:
 
     curl --fail --location --create-dirs --output 'smollm2/#1' \\
         'https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main/{config.json,tokenizer.json,model.safetensors}'
@@ -29,9 +32,12 @@ they are published, unless --weights names a type. To download a small model (27
 
 fn main() {
     let known: Vec<Value> = serde_json::from_str(include_str!("data/smollm2.json")).expect("the reference is JSON");
-    let request = Request::from_command_line(USAGE, known[0]["prompt"].as_str().expect("a prompt"), &["--weights"]);
+    let request =
+        Request::from_command_line(USAGE, known[0]["prompt"].as_str().expect("a prompt"), &["--weights", "--plugin"]);
     let weights = request.flags.get("--weights").map_or(Ok(WeightType::Published), |name| name.parse());
     let weights = weights.unwrap_or_else(|error| quit(error));
+    let device = request.flags.get("--plugin").map_or(Ok(Device::host()), Device::load);
+    let device = device.unwrap_or_else(|error| quit(error));
     let config = request.config(Config::from_json);
     request.expect_room(config.context);
     let Request { folder, tokenizer, text, prompt, count, .. } = request;
@@ -41,6 +47,7 @@ fn main() {
     }
 
     let model = Llama::load(&folder, &config, weights).unwrap_or_else(|error| quit(error));
+    let model = catch(|| device.put(&{ model })).unwrap_or_else(|error| quit(error));
     let _page = notebook::open!();
 
     //: ## The weights
@@ -48,13 +55,13 @@ fn main() {
     //: `load_state_dict` has filled the model's struct by PyTorch's names. Whatever type the weights are held in, the
     //: model computes in `f32`: a product widens its weights in registers, as it reads them.
     let megabytes = 1e-6 * model.leaves().iter().map(|leaf| leaf.size() * leaf.dtype().size()).sum::<usize>() as f64;
-    show!("{} blocks of {} features, {megabytes:.0} MB of weights", config.layers, config.features);
+    show!("{} blocks of {} features, {megabytes:.0} MB of weights on {device}", config.layers, config.features);
 
     //: ## The next token
     //:
     //: A cache holds the keys and values of the tokens so far. It is the state of a `jit_mut`, so each call writes its
     //: new ones in place, and attention reads only the part that is filled. The first call takes the whole prompt.
-    let advance = jit_mut(|cache: &mut Cache, model: &Llama, ids: &Array| model.advance(ids, cache));
+    let advance = device.jit_mut(|cache: &mut Cache, model: &Llama, ids: &Array| model.advance(ids, cache));
     let cache = catch(|| model.empty_cache(prompt.len() + count, F32));
     let mut cache = cache.unwrap_or_else(|error| quit(format!("no room for a cache of {count} more tokens: {error}")));
     let clock = Instant::now();
@@ -130,7 +137,7 @@ fn main() {
     //: the weights has cost. The text is the first chapter of *Alice's Adventures in Wonderland*, in passages that the
     //: model reads one at a time.
     let length = story.len().min(config.context).min(512);
-    let surprise = jit(|model: &Llama, ids: &Array| model.surprise(ids, None));
+    let surprise = device.jit(|model: &Llama, ids: &Array| model.surprise(ids, None));
     let surprises = progress("reading", story.chunks_exact(length)).map(|passage| surprise(&model, &array(passage)));
     let surprises = concatenate(surprises.collect::<Vec<_>>(), 0);
     show!("perplexity: {:.4} over {} tokens", surprises.mean(..).exp(), surprises.size());
@@ -141,7 +148,7 @@ fn main() {
     //: in its first argument, the adapter. It passes through the frozen weights in whatever type they are held.
     let opening = array(&story[..length.min(64)]);
     let optimizer = Optimizer::adam(2e-3);
-    let train = jit_mut(|(adapter, state): &mut (Adapter, OptimizerState), model: &Llama| {
+    let train = device.jit_mut(|(adapter, state): &mut (Adapter, OptimizerState), model: &Llama| {
         let (loss, gradient) =
             value_and_grad(|adapter: &Adapter| model.surprise(&opening, Some(adapter)).mean(..))(adapter);
         (*adapter, *state) = optimizer.update(adapter, &gradient, state);

@@ -50,6 +50,13 @@ pub enum Error {
         /// What stood in the way.
         message: String,
     },
+    /// A device, or the plugin that drives it, has failed.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Device {
+        /// What was being done, and the plugin's own words.
+        message: String,
+    },
     /// A program's text is malformed.
     #[error("line {line}, column {column}: {message}")]
     #[non_exhaustive]

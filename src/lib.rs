@@ -50,6 +50,7 @@
 //! | differential equations | [`ode`] |
 //! | layers and optimisers | [`nn`] |
 //! | object files for C, and for Rust without a JIT | `aot` |
+//! | GPUs and many devices | `device` |
 //! | programs as data | [`Program`], [`stablehlo`] |
 //!
 //! Misuse of an op panics at your line, with the types and the way out. [`catch`] gives the same [`Error`] as an `Err`.
@@ -63,6 +64,7 @@
 //! | `files` | the module `files`, for npy, npz and safetensors | on |
 //! | `aot` | the module `aot`, which writes object files | on |
 //! | `cross` | object files for the other architecture: Arm on x86-64, and x86-64 on Arm | off |
+//! | `pjrt` | the module `device`, for GPUs and many devices | on |
 //! | `cli` | the `tracelift` binary | on |
 //! | `ndarray` | conversions from and to `ndarray` 0.17 | off |
 //!
@@ -92,6 +94,8 @@ extern crate self as tracelift;
 pub mod aot;
 mod arguments;
 mod caller;
+#[cfg(feature = "pjrt")]
+pub mod device;
 pub mod distributions;
 mod error;
 #[cfg(feature = "files")]
@@ -152,6 +156,9 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/architecture.md")]
     struct Architecture;
+    #[cfg(feature = "pjrt")]
+    #[doc = include_str!("../docs/devices.md")]
+    struct Devices;
     #[cfg(feature = "linalg")]
     #[doc = include_str!("../docs/from-jax.md")]
     struct FromJax;

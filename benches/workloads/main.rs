@@ -1,7 +1,8 @@
 //! Times the workloads, and prints a JSON line for each, as `benches/peers/peer.py` does for JAX and PyTorch.
 //!
 //! Run it with `cargo bench --bench workloads -- [WORKLOAD or GROUP]...`. With `--profile` it prints the time of each
-//! kernel in 100 calls instead, and with `--sizes` how the time for a unit of work changes at other sizes.
+//! kernel in 100 calls instead, and with `--sizes` how the time for a unit of work changes at other sizes. With
+//! `--plugin=PATH` it times them on the first device of a PJRT plugin.
 
 mod definitions;
 
@@ -10,6 +11,7 @@ use std::time::Instant;
 
 use definitions::{Case, GROUPS, Sizes, fingerprint};
 use serde_json::json;
+use tracelift::device::{self, Device};
 use tracelift::prelude::*;
 
 const BATCHES: usize = 11;
@@ -18,12 +20,19 @@ const BATCH_SECONDS: f64 = 0.05;
 fn main() -> ExitCode {
     // Cargo adds the flag `--bench`.
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
-    let run = match flags.iter().map(String::as_str).find(|&flag| flag != "--bench") {
-        None => measure,
-        Some("--profile") => profile,
-        Some("--sizes") => resize,
+    let run: Box<dyn Fn(&str, Make)> = match flags.iter().map(String::as_str).find(|&flag| flag != "--bench") {
+        None => Box::new(measure),
+        Some("--profile") => Box::new(profile),
+        Some("--sizes") => Box::new(resize),
+        Some(flag) if let Some(path) = flag.strip_prefix("--plugin=") => match Device::load(path) {
+            Ok(device) => Box::new(move |name, make| measure_on(&device, name, make)),
+            Err(error) => {
+                eprintln!("{error}");
+                return ExitCode::FAILURE;
+            }
+        },
         Some(unknown) => {
-            eprintln!("`{unknown}` is neither `--profile` nor `--sizes`");
+            eprintln!("`{unknown}` is not `--profile`, `--sizes` or `--plugin=PATH`");
             return ExitCode::FAILURE;
         }
     };
@@ -58,7 +67,7 @@ fn profile(name: &str, make: Make) {
 fn resize(name: &str, make: Make) {
     let [usual, large, odd] = [Sizes::Usual, Sizes::Large, Sizes::Odd].map(|sizes| {
         let case = make(sizes);
-        let (seconds, report) = (time(&*case).1, case.report());
+        let (seconds, report) = (time(|repeats| case.run(repeats)).1, case.report());
         (seconds / case.work() as f64, (report.peak_bytes() - report.scratch_bytes()) as f64 / seconds / 1e9)
     });
     let [large_ratio, odd_ratio] = [large, odd].map(|other| other.0 / usual.0);
@@ -66,10 +75,10 @@ fn resize(name: &str, make: Make) {
 }
 
 /// The seconds of the first call, and of the median call afterwards.
-fn time(case: &dyn Case) -> (f64, f64) {
+fn time(run: impl Fn(usize)) -> (f64, f64) {
     let seconds = |repeats: usize| {
         let start = Instant::now();
-        case.run(repeats);
+        run(repeats);
         start.elapsed().as_secs_f64() / repeats as f64
     };
     let first = seconds(1);
@@ -82,7 +91,7 @@ fn time(case: &dyn Case) -> (f64, f64) {
 
 fn measure(name: &str, make: Make) {
     let case = make(Sizes::Usual);
-    let (first, median) = time(&*case);
+    let (first, median) = time(|repeats| case.run(repeats));
     let outputs: Vec<_> = case.outputs().iter().map(fingerprint).collect();
     let row = json!({
         "name": name,
@@ -90,6 +99,25 @@ fn measure(name: &str, make: Make) {
         "median_us": median * 1e6,
         "kernels": case.report().kernels(),
         "peak_bytes": case.report().peak_bytes(),
+        "outputs": outputs,
+    });
+    println!("{row}");
+}
+
+/// As for JAX, the arguments are on the device beforehand, and each call is waited for.
+fn measure_on(device: &Device, name: &str, make: Make) {
+    let (program, arguments) = make(Sizes::Usual).program();
+    let function = device.jit(|leaves: &Vec<Array>| program.call(&leaves.iter().collect::<Vec<_>>()));
+    let arguments = device.put(&arguments);
+    let call = |_| device::wait(&function(&arguments)).unwrap_or_else(|error| panic!("{name}: {error}"));
+    let (first, median) = time(|repeats| (0..repeats).for_each(call));
+    let outputs: Vec<_> = function(&arguments).iter().map(fingerprint).collect();
+    let row = json!({
+        "name": name,
+        "first_call_ms": first * 1e3,
+        "median_us": median * 1e6,
+        "platform": device.platform(),
+        "kind": device.kind(),
         "outputs": outputs,
     });
     println!("{row}");

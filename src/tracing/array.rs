@@ -2,9 +2,12 @@
 
 use std::any::Any;
 use std::sync::Arc;
+use std::sync::atomic::{self, Ordering};
 
 use tracelift_ir::{DType, Literal, Scalar, Type};
 
+#[cfg(feature = "pjrt")]
+use super::remote::{Remote, Resident};
 use super::{Trace, Tracer};
 use crate::error::{fail, raise};
 use crate::runtime::{Buffer, StandardMode};
@@ -13,6 +16,8 @@ use crate::runtime::{Buffer, StandardMode};
 ///
 /// Outside transforms an array holds data. Inside one it may be a *tracer*, which stands for the data and lets the
 /// transform see each operation. A tracer is valid only on its own thread, until its transform returns.
+///
+/// The data may lie on a device, such as a GPU. It is then fetched when it is first read.
 #[derive(Clone)]
 pub struct Array(Arc<Node>);
 
@@ -23,6 +28,8 @@ struct Node {
 
 enum Value {
     Data(Buffer),
+    #[cfg(feature = "pjrt")]
+    Remote(Box<Remote<dyn Resident>>),
     Traced(Box<Traced<dyn Tracer>>),
 }
 
@@ -95,6 +102,8 @@ impl Array {
         loop {
             match &array.0.value {
                 Value::Data(buffer) => return buffer,
+                #[cfg(feature = "pjrt")]
+                Value::Remote(remote) => return remote.buffer(),
                 Value::Traced(traced) => {
                     traced.trace.expect_live(op, self.ty());
                     let Some(value) = traced.payload.value() else { self.fail_hidden(op, &traced.trace) };
@@ -120,8 +129,8 @@ impl Array {
     /// The elements, unless a transform hides them.
     pub(crate) fn concrete(&self) -> Option<&Buffer> {
         match &self.0.value {
-            Value::Data(buffer) => Some(buffer),
             Value::Traced(traced) => traced.payload.value()?.concrete(),
+            _ => self.buffer(),
         }
     }
 
@@ -130,6 +139,8 @@ impl Array {
     pub(crate) fn buffer(&self) -> Option<&Buffer> {
         match &self.0.value {
             Value::Data(buffer) => Some(buffer),
+            #[cfg(feature = "pjrt")]
+            Value::Remote(remote) => Some(remote.buffer()),
             Value::Traced(_) => None,
         }
     }
@@ -137,6 +148,14 @@ impl Array {
     /// The elements as a constant that shares them, if this is no tracer.
     pub(super) fn literal(&self) -> Option<Literal> {
         self.buffer().map(|_| Literal::shared(self.ty().clone(), self.0.clone()))
+    }
+
+    /// Whether there is no clone of this array, and no constant that shares it.
+    pub(crate) fn is_unique(&self) -> bool {
+        // Every clone is made from another, so none can appear while the only one is borrowed mutably.
+        let is_unique = Arc::strong_count(&self.0) == 1;
+        atomic::fence(Ordering::Acquire);
+        is_unique
     }
 
     pub(crate) fn is_tracer(&self) -> bool {
@@ -173,9 +192,28 @@ impl Array {
 
     pub(super) fn owner(&self) -> Option<&Trace> {
         match &self.0.value {
-            Value::Data(_) => None,
             Value::Traced(traced) => Some(&traced.trace),
+            _ => None,
         }
+    }
+}
+
+#[cfg(feature = "pjrt")]
+impl Array {
+    /// Data that lies on a device.
+    pub(crate) fn from_resident(ty: Type, resident: impl Resident) -> Array {
+        Array(Arc::new(Node { ty, value: Value::Remote(Box::new(Remote::new(resident))) }))
+    }
+
+    /// What was given to [`from_resident`](Array::from_resident), if that was a `T`.
+    pub(crate) fn resident<T: Resident>(&self) -> Option<&T> {
+        let Value::Remote(remote) = &self.0.value else { return None };
+        (&remote.resident as &dyn Any).downcast_ref()
+    }
+
+    /// Changes whether the type of an array that has no clones is weak.
+    pub(crate) fn set_weak(&mut self, weak: bool) {
+        Arc::get_mut(&mut self.0).expect("the array has no clones").ty.weak = weak;
     }
 }
 
@@ -198,6 +236,9 @@ impl AsRef<[u8]> for Node {
     fn as_ref(&self) -> &[u8] {
         match &self.value {
             Value::Data(buffer) => buffer.bytes(),
+            // `Array::literal` has fetched it.
+            #[cfg(feature = "pjrt")]
+            Value::Remote(remote) => remote.buffer().bytes(),
             Value::Traced(_) => unreachable!("only data becomes a literal"),
         }
     }

@@ -46,7 +46,7 @@ pub(super) fn detach(primitive: &Primitive) -> Option<Detached> {
     }
 }
 
-fn rewrite(primitive: &Primitive) -> Option<Detached> {
+pub(super) fn rewrite(primitive: &Primitive) -> Option<Detached> {
     let mut held = Constants::default();
     if !collect_within(primitive, &mut held) {
         return None;

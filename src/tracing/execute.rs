@@ -38,6 +38,10 @@ pub fn compilations() -> usize {
     COMPILATIONS.get()
 }
 
+pub(super) fn count_compilation() {
+    COMPILATIONS.set(COMPILATIONS.get() + 1);
+}
+
 /// The options that change a program's machine code, and so are part of every cache key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Target {
@@ -81,7 +85,7 @@ impl Compiled {
     /// programs of other shapes too.
     #[track_caller]
     pub(crate) fn with(program: &Program, state: &[usize], rows_vary: bool) -> Compiled {
-        COMPILATIONS.set(COMPILATIONS.get() + 1);
+        count_compilation();
         let (options, _mode) = (Options::current(), StandardMode::enter());
         let checked = options.nan_checks().then(|| with_nan_checks(program));
         let functions = Functions::default();

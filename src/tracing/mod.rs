@@ -32,6 +32,8 @@ mod functions;
 mod fused;
 mod nan_checks;
 mod programs;
+#[cfg(feature = "pjrt")]
+mod remote;
 mod stack;
 mod staging;
 
@@ -47,3 +49,8 @@ pub(crate) use nan_checks::indivisible;
 pub(crate) use programs::{any_equation, check_types, input_types, output_types, types_of};
 pub(crate) use stack::{Interpreter, Trace, Tracer, bind, bind_all, bind_many, interpret, is_staging, owner_of};
 pub(crate) use staging::{stage, stage_body, stage_closed, stage_dependent, stage_with};
+#[cfg(feature = "pjrt")]
+pub(crate) use {
+    remote::{Resident, for_device},
+    staging::stage_body_with,
+};

@@ -30,8 +30,29 @@ pub(crate) fn stage_with<T>(
     types: &[Type],
     f: impl FnOnce(&[Array]) -> (Vec<Array>, T),
 ) -> (Program, Vec<Array>, T) {
+    record_with(name, Extent::Everything, types, f)
+}
+
+/// Like [`stage_body`], for an `f` that gives something beside its results.
+#[cfg(feature = "pjrt")]
+#[track_caller]
+pub(crate) fn stage_body_with<T>(
+    name: &'static str,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> (Vec<Array>, T),
+) -> (Program, Vec<Array>, T) {
+    record_with(name, Extent::Operations, types, f)
+}
+
+#[track_caller]
+fn record_with<T>(
+    name: &'static str,
+    extent: Extent,
+    types: &[Type],
+    f: impl FnOnce(&[Array]) -> (Vec<Array>, T),
+) -> (Program, Vec<Array>, T) {
     let mut beside = None;
-    let (program, captured) = stage(name, types, |arguments| {
+    let (program, captured) = record(name, extent, types, |arguments| {
         let (results, given) = f(arguments);
         beside = Some(given);
         results
@@ -141,11 +162,13 @@ impl Staging {
         }
         array.expect_usable(trace.name());
         let Recording { builder, captured, imported, .. } = &mut *self.recording.borrow_mut();
-        *imported.entry(array.address()).or_insert_with(|| match array.literal() {
-            Some(literal) if self.extent.includes(literal.ty()) => {
+        // Making a literal fetches an array from its device, so it is done only where one is wanted.
+        let literal = || self.extent.includes(array.ty()).then(|| array.literal()).flatten();
+        *imported.entry(array.address()).or_insert_with(|| match literal() {
+            Some(literal) => {
                 builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
             }
-            _ => {
+            None => {
                 captured.push(array.clone());
                 builder.input(array.ty().clone())
             }

@@ -26,6 +26,8 @@ pub(crate) use jit::jit_flat;
 #[cfg(feature = "aot")]
 pub(crate) use jit::trace_flat;
 pub use jit::{CompiledFn, InputSlice, JitStats, OutputSlice, jit, jit_mut, jit_mut_with_stats, jit_with_stats, trace};
+#[cfg(feature = "pjrt")]
+pub(crate) use jit::{Jitted, Version};
 
 use crate::tree::Structure;
 
@@ -38,7 +40,7 @@ pub(crate) fn leaf_name(structure: &Structure, leaf: usize, tree: &str) -> Strin
 }
 
 /// Names a leaf of a function's arguments: "leaf `w` of argument 0", or just "argument 0".
-fn argument_name(arguments: &Structure, leaf: usize) -> String {
+pub(crate) fn argument_name(arguments: &Structure, leaf: usize) -> String {
     let path = &arguments.paths()[leaf];
     match path.split_once('.') {
         Some((argument, path)) => format!("leaf `{path}` of argument {argument}"),

@@ -9,6 +9,8 @@
 
 mod case;
 mod compare;
+#[cfg(feature = "pjrt")]
+mod device;
 mod modes;
 mod round_trip;
 mod tables;

@@ -9,7 +9,7 @@ use std::path::Path;
 
 /// The modules of `src`, lowest first.
 const LIBRARY: &str = "caller error runtime tracing program arguments host ops tree function transforms \
-                       tree_math files special formulas aot stablehlo sparse linalg solve ode distributions random nn";
+                       tree_math files special formulas aot stablehlo device sparse linalg solve ode distributions random nn";
 
 /// The modules of `crates/compiler/src`, lowest first.
 const COMPILER: &str = "error fault stage machine panels tuning artifact loop_ir element expand graph samples index fuse memory lower backend store assemble standalone";

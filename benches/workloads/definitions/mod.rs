@@ -66,6 +66,9 @@ pub trait Case {
     /// Calls the function, and returns the leaves of its output.
     fn outputs(&self) -> Vec<Array>;
 
+    /// The function as a program, and the leaves of its arguments.
+    fn program(&self) -> (Program, Vec<Array>);
+
     /// What the compiler made of the function, once it has been called.
     fn report(&self) -> Report;
 
@@ -100,6 +103,12 @@ where
 
     fn outputs(&self) -> Vec<Array> {
         self.function.apply(&self.arguments).leaves().into_iter().cloned().collect()
+    }
+
+    fn program(&self) -> (Program, Vec<Array>) {
+        let function = &self.function;
+        let program = trace(|arguments: &S::Arguments| function.apply(arguments))(&self.arguments);
+        (program, self.arguments.leaves().into_iter().cloned().collect())
     }
 
     fn report(&self) -> Report {

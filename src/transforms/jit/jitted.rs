@@ -21,11 +21,15 @@ use crate::tree::{Flat, Structure, Tree};
 /// needs more probably gets a stream of shapes.
 const EXACT_VERSIONS: usize = 2;
 
-pub(super) struct Jitted<'a> {
-    name: &'static str,
+/// Stages a function of trees, giving its program, the arrays that it captured and its output's structure.
+type Stager = fn(&'static str, &FlatFn<'_>, &Structure, &[Type]) -> (Program, Vec<Array>, Structure);
+
+pub(crate) struct Jitted<'a> {
+    pub name: &'static str,
     /// The line that built it, which its errors name.
-    source: Source,
+    pub source: Source,
     f: Box<FlatFn<'a>>,
+    pub stage: Stager,
     versions: Cache<Version>,
     /// How many versions have been compiled.
     compilations: AtomicUsize,
@@ -33,16 +37,17 @@ pub(super) struct Jitted<'a> {
 }
 
 /// The function as traced for one kind of arguments.
-pub(super) struct Version {
-    arguments: Structure,
-    types: Vec<Type>,
+pub(crate) struct Version {
+    pub arguments: Structure,
+    pub types: Vec<Type>,
     target: Target,
     /// It takes the arguments' leaves, then `captured`.
-    program: Program,
-    captured: Vec<Array>,
+    pub program: Program,
+    /// Tracers of outer transforms, and any data that the [`Stager`] keeps out of the program.
+    pub captured: Vec<Array>,
     pub output: Structure,
     /// The leaves of mutable state that are overwritten by the output at the same position.
-    donated: Vec<usize>,
+    pub donated: Vec<usize>,
     /// Absent until the function is called outside all transforms.
     compiled: OnceLock<Arc<Compiled>>,
 }
@@ -50,7 +55,8 @@ pub(super) struct Version {
 impl<'a> Jitted<'a> {
     #[track_caller]
     pub fn new(name: &'static str, f: Box<FlatFn<'a>>, stats: Option<JitStats>) -> Jitted<'a> {
-        Jitted { name, source: source(), f, versions: Cache::new(&FUNCTIONS), compilations: AtomicUsize::new(0), stats }
+        let (versions, compilations) = (Cache::new(&FUNCTIONS), AtomicUsize::new(0));
+        Jitted { name, source: source(), f, stage: stage_function, versions, compilations, stats }
     }
 
     /// The version for these arguments, whose first `state` leaves are mutable.
@@ -71,7 +77,7 @@ impl<'a> Jitted<'a> {
     #[cold]
     fn trace(&self, arguments: &Flat<'_>, state: usize, target: Target) -> Arc<Version> {
         let (structure, types) = (arguments.structure(), types_of(arguments.leaves.iter().copied()));
-        let (program, captured, output) = stage_function(self.name, &*self.f, &structure, &types);
+        let (program, captured, output) = (self.stage)(self.name, &*self.f, &structure, &types);
         let donated = (0..state.min(program.outputs().len()))
             .filter(|&leaf| program[program.outputs()[leaf]].matches(&types[leaf]))
             .collect();
@@ -139,11 +145,11 @@ impl<'a> Jitted<'a> {
 
 impl Version {
     /// Whether no transform has to see the call.
-    fn runs_directly(&self, leaves: &[&Array]) -> bool {
-        self.captured.is_empty() && !is_staging() && !leaves.iter().any(|leaf| leaf.is_tracer())
+    pub fn runs_directly(&self, leaves: &[&Array]) -> bool {
+        !self.captured.iter().any(Array::is_tracer) && !is_staging() && !leaves.iter().any(|leaf| leaf.is_tracer())
     }
 
-    fn bind(&self, leaves: &[&Array]) -> Arrays {
+    pub fn bind(&self, leaves: &[&Array]) -> Arrays {
         let operands: Vec<&Array> = leaves.iter().copied().chain(&self.captured).collect();
         bind_many(Primitive::Call { body: self.program.clone(), kind: CallKind::Jit }, &operands).into()
     }
@@ -176,7 +182,9 @@ impl Footprint for Version {
     fn footprint(&self) -> usize {
         // Each leaf has its type here, and again among the inputs and the outputs of the code.
         let leaves = 4 * self.types.footprint();
-        leaves + self.arguments.footprint() + self.output.footprint() + self.program.footprint()
+        // As for a program's constants, data that the user also holds does not count.
+        let own = self.captured.iter().filter(|x| !x.is_tracer() && x.is_unique()).map(|x| x.ty().bytes());
+        leaves + own.sum::<usize>() + self.arguments.footprint() + self.output.footprint() + self.program.footprint()
     }
 }
 

@@ -12,7 +12,9 @@ pub use trace::trace;
 #[cfg(feature = "aot")]
 pub(crate) use trace::trace_flat;
 
-use jitted::Jitted;
+pub(crate) use jitted::Jitted;
+#[cfg(feature = "pjrt")]
+pub(crate) use jitted::Version;
 
 use crate::function::{FlatFn, Func, FuncMut, Function, FunctionMut, HasFirst, Signature, flat_fn, flat_fn_mut};
 

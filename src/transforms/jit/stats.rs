@@ -26,12 +26,13 @@ impl JitStats {
         self.lock().last_miss.clone()
     }
 
-    /// The kernels and memory of the code compiled last. There is none until a call outside all transforms.
+    /// The kernels and memory of the code compiled last. There is none until a call outside all transforms, and
+    /// none for a function that a plugin compiles.
     pub fn report(&self) -> Option<Report> {
         self.lock().report.clone()
     }
 
-    pub(super) fn new() -> JitStats {
+    pub(crate) fn new() -> JitStats {
         JitStats(Arc::default())
     }
 
