@@ -42,7 +42,7 @@ class Checks:
     """The checks that an exported program lists, each as its message and the types of the values in it."""
 
     def __init__(self, main: Any) -> None:
-        entries = main.attributes["tracelift.checks"] if "tracelift.checks" in main.attributes else []
+        entries = main.attributes.get("tracelift.checks", [])
         self.entries = [[ir.StringAttr(item).value for item in ir.ArrayAttr(entry)] for entry in entries]
 
     def enforce(self, status: Any) -> None:
