@@ -42,6 +42,32 @@ fn count(name: &str, value: usize) -> Option<usize> {
     Some(value)
 }
 
+/// The methods that set the field `limits`, each with the documentation that precedes its name.
+macro_rules! limit_builders {
+    ($(#[$rtol:meta])* rtol, $(#[$atol:meta])* atol, $(#[$max_steps:meta])* max_steps) => {
+        $(#[$rtol])*
+        #[track_caller]
+        pub fn rtol(mut self, rtol: f64) -> Self {
+            self.limits.rtol = Some(tolerance("rtol", rtol));
+            self
+        }
+
+        $(#[$atol])*
+        #[track_caller]
+        pub fn atol(mut self, atol: f64) -> Self {
+            self.limits.atol = tolerance("atol", atol);
+            self
+        }
+
+        $(#[$max_steps])*
+        #[track_caller]
+        pub fn max_steps(mut self, max_steps: usize) -> Self {
+            self.limits.max_steps = count("max_steps", max_steps);
+            self
+        }
+    };
+}
+
 type Preconditioner<'a, X> = dyn Fn(&X) -> X + Send + Sync + 'a;
 
 /// The options of [`cg`](super::cg) and [`gmres`](super::gmres), for an unknown of type `X`.
@@ -66,28 +92,16 @@ pub struct LinearOptions<'a, X = Array> {
 }
 
 impl<'a, X: Tree> LinearOptions<'a, X> {
-    /// The relative tolerance, which holds for the solves of derivatives too.
-    ///
-    /// By default it is 1e-10, or 1e-5 for `f32`. Where rounding in `matvec` keeps the residual above that, the default
-    /// also takes what rounding leaves, up to 1e-4, or 2e-2 for `f32`. A tolerance that you set must be met.
-    #[track_caller]
-    pub fn rtol(mut self, rtol: f64) -> Self {
-        self.limits.rtol = Some(tolerance("rtol", rtol));
-        self
-    }
-
-    /// The absolute tolerance, by default 0. The solves of derivatives ignore it, since their scale is another.
-    #[track_caller]
-    pub fn atol(mut self, atol: f64) -> Self {
-        self.limits.atol = tolerance("atol", atol);
-        self
-    }
-
-    /// The most steps, each of which is one product. By default it is 100 more than ten for each unknown.
-    #[track_caller]
-    pub fn max_steps(mut self, max_steps: usize) -> Self {
-        self.limits.max_steps = count("max_steps", max_steps);
-        self
+    limit_builders! {
+        /// The relative tolerance, which holds for the solves of derivatives too.
+        ///
+        /// By default it is 1e-10, or 1e-5 for `f32`. Where rounding in `matvec` keeps the residual above that, the default
+        /// also takes what rounding leaves, up to 1e-4, or 2e-2 for `f32`. A tolerance that you set must be met.
+        rtol,
+        /// The absolute tolerance, by default 0. The solves of derivatives ignore it, since their scale is another.
+        atol,
+        /// The most steps, each of which is one product. By default it is 100 more than ten for each unknown.
+        max_steps
     }
 
     /// How many vectors GMRES keeps before it starts again. By default it is 200 for a small system, and 30 for a large one.
@@ -146,25 +160,13 @@ pub struct NonlinearOptions<'a, X = Array> {
 }
 
 impl<'a, X: Tree> NonlinearOptions<'a, X> {
-    /// The relative tolerance. By default it is 1e-10, or 1e-5 for `f32`, and a bracket closes as far as it can.
-    #[track_caller]
-    pub fn rtol(mut self, rtol: f64) -> Self {
-        self.limits.rtol = Some(tolerance("rtol", rtol));
-        self
-    }
-
-    /// The absolute tolerance, by default 0. It saves steps where the solution may be 0.
-    #[track_caller]
-    pub fn atol(mut self, atol: f64) -> Self {
-        self.limits.atol = tolerance("atol", atol);
-        self
-    }
-
-    /// The most steps. Each solver states its default.
-    #[track_caller]
-    pub fn max_steps(mut self, max_steps: usize) -> Self {
-        self.limits.max_steps = count("max_steps", max_steps);
-        self
+    limit_builders! {
+        /// The relative tolerance. By default it is 1e-10, or 1e-5 for `f32`, and a bracket closes as far as it can.
+        rtol,
+        /// The absolute tolerance, by default 0. It saves steps where the solution may be 0.
+        atol,
+        /// The most steps. Each solver states its default.
+        max_steps
     }
 
     /// How many steps L-BFGS remembers, by default 10.
