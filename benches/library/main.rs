@@ -2,21 +2,16 @@
 //!
 //! Run it with `cargo bench --bench library -- [NAME]...`.
 
-use std::hint::black_box;
-use std::process::ExitCode;
-use std::time::Instant;
+#[path = "../support/rows.rs"]
+mod rows;
 
-use serde_json::json;
+use std::process::ExitCode;
+
 use tracelift::prelude::*;
 
 const MILLION: usize = 1_000_000;
-const BATCHES: usize = 7;
-const BATCH_SECONDS: f64 = 0.04;
 
-/// A name, its inputs, and what is timed.
-type Benchmark = (&'static str, fn() -> Vec<Array>, fn(&[Array]) -> Vec<Array>);
-
-const BENCHMARKS: &[Benchmark] = &[
+const BENCHMARKS: &[rows::Row<Vec<Array>>] = &[
     ("sort", || vec![noise(MILLION, F32)], |x| vec![x[0].sort(0)]),
     ("sort_rows", || vec![noise([1000, 1000], F64)], |x| vec![x[0].sort(1)]),
     ("argsort", || vec![noise(MILLION, F32)], |x| vec![x[0].argsort(0)]),
@@ -65,37 +60,10 @@ fn solve(x: &[Array]) -> Vec<Array> {
 }
 
 fn main() -> ExitCode {
-    // Cargo adds the flag `--bench`.
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let names: Vec<&str> = BENCHMARKS.iter().map(|benchmark| benchmark.0).collect();
-    if let Some(unknown) = wanted.iter().find(|word| !names.contains(&word.as_str())) {
-        eprintln!("`{unknown}` is not a benchmark. These are: {}", names.join(" "));
-        return ExitCode::FAILURE;
-    }
-    for &(name, make, f) in BENCHMARKS {
-        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
-            let (inputs, compiled) = (make(), jit(|inputs: &Vec<Array>| f(inputs)));
-            let checksum = checksum(&compiled(&inputs)[0]);
-            let median_us = median_seconds(|| drop(black_box(compiled(&inputs)))) * 1e6;
-            println!("{}", json!({ "name": name, "median_us": median_us, "checksum": checksum }));
-        }
-    }
-    ExitCode::SUCCESS
+    rows::run(BENCHMARKS, "checksum", |outputs| checksum(&outputs[0]).into())
 }
 
 /// A sum of the magnitudes with weights that tell a misplaced element.
 fn checksum(x: &Array) -> f64 {
     (x.ravel().abs().astype(F64) * Key::new(2).uniform(x.size(), F64)).sum(0).item()
-}
-
-fn median_seconds(call: impl Fn()) -> f64 {
-    let seconds = |repeats: usize| {
-        let start = Instant::now();
-        (0..repeats).for_each(|_| call());
-        start.elapsed().as_secs_f64() / repeats as f64
-    };
-    let repeats = ((BATCH_SECONDS / seconds(2)) as usize).max(1);
-    let mut batches = [repeats; BATCHES].map(seconds);
-    batches.sort_by(f64::total_cmp);
-    batches[BATCHES / 2]
 }
