@@ -1,5 +1,8 @@
 //! A sparse matrix, whose values are an array and whose pattern is static.
 
+use std::sync::Arc;
+
+use super::layout::{ByColour, Layout};
 use super::pattern::Pattern;
 use crate::caller::at_caller;
 use crate::error::fail;
@@ -8,9 +11,10 @@ use crate::ops::{concatenate, zeros};
 use crate::tracing::Array;
 use crate::tree::Tree;
 
-/// A matrix that holds only the entries of a pattern, row by row and with ascending columns.
+/// A matrix with the entries of a pattern, which it lists row by row and with ascending columns.
 ///
-/// It is a tree whose one leaf is the values, so it passes through `jit`, `vmap` and derivatives. The pattern is static.
+/// It is a tree, so it passes through `jit`, `vmap` and derivatives. The pattern is static. The leaves hold the entries in
+/// an order of their own, with up to twice as many zeros between them, so read them with [`values`](Matrix::values).
 ///
 /// ```
 /// use tracelift::prelude::*;
@@ -23,9 +27,9 @@ use crate::tree::Tree;
 /// ```
 #[derive(Clone, Debug, Tree)]
 pub struct Matrix {
-    values: Array,
+    parts: Vec<Array>,
     #[tree(static)]
-    pattern: Pattern,
+    layout: Layout,
 }
 
 impl Matrix {
@@ -54,22 +58,30 @@ impl Matrix {
     }
 
     pub(super) fn of(pattern: Pattern, values: Array) -> Matrix {
-        Matrix { values, pattern }
+        Matrix { parts: vec![values], layout: Layout { pattern, by_colour: None } }
+    }
+
+    pub(super) fn by_colour(pattern: Pattern, by_colour: ByColour, parts: Vec<Array>) -> Matrix {
+        Matrix { parts, layout: Layout { pattern, by_colour: Some(Arc::new(by_colour)) } }
     }
 
     /// The numbers of rows and of columns.
     pub fn shape(&self) -> [usize; 2] {
-        [self.pattern.height(), self.pattern.width]
+        [self.layout.pattern.height(), self.layout.pattern.width]
     }
 
     /// The entries, on the last axis. Any others are those that `vmap` added.
-    pub fn values(&self) -> &Array {
-        &self.values
+    #[track_caller]
+    pub fn values(&self) -> Array {
+        at_caller(|| match self.layout.by_colour {
+            Some(_) => self.in_slots(self.layout.slots()),
+            None => self.parts[0].clone(),
+        })
     }
 
     /// The row and the column of each entry.
     pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.pattern.entries()
+        self.layout.pattern.entries()
     }
 
     /// The row, the column and the value of each entry, from which other crates build their sparse matrices.
@@ -78,20 +90,42 @@ impl Matrix {
     /// As [`Array::to_vec`] does, or if this is a batch of matrices.
     #[track_caller]
     pub fn triplets<T: Element>(&self) -> Vec<(usize, usize, T)> {
-        self.places().zip(self.entries("triplets").to_vec()).map(|((row, column), x)| (row, column, x)).collect()
+        let mut slots: Vec<T> = Vec::new();
+        for part in self.single("triplets") {
+            slots.extend(part.to_vec::<T>());
+        }
+        self.places()
+            .zip(self.layout.slots())
+            .map(|((row, column), slot)| (row, column, slots[slot as usize]))
+            .collect()
     }
 
     /// The product with a vector, or with a dense matrix.
     #[track_caller]
     pub fn matmul(&self, x: &Array) -> Array {
-        let (values, [height, width]) = (self.entries("matmul"), self.shape());
+        let (parts, [height, width]) = (self.single("matmul"), self.shape());
         if x.ndim() > 2 || x.shape().first() != Some(&width) {
             let (ty, why) = (x.ty(), format!("It must be [{width}] or [{width}, columns]"));
             fail("matmul", format_args!("cannot multiply a sparse matrix of {height} by {width} with {ty}. {why}"));
         }
+        let spread = |values: &Array| if x.ndim() == 2 { values.expand_dims(-1) } else { values.clone() };
         at_caller(|| {
-            let values = if x.ndim() == 2 { values.expand_dims(1) } else { values.clone() };
-            (values * x.gather(0, &self.indices(|_, column| column))).segment_sum(&self.indices(|row, _| row), height)
+            let Some(by_colour) = &self.layout.by_colour else {
+                let terms = spread(&parts[0]) * x.gather(0, &self.indices(|_, column| column));
+                return terms.segment_sum(&self.indices(|row, _| row), height);
+            };
+            // The colours of a row are summed. A slot that is no entry has the column -1.
+            let mut columns = vec![-1; by_colour.columns.count * height];
+            let entries = by_colour.slots(&self.layout.pattern).zip(self.layout.pattern.columns.iter());
+            entries.for_each(|(slot, &column)| columns[slot] = column as i32);
+            let mut rest = &columns[..];
+            let product = |(part, &height): (&Array, &usize)| {
+                let (shape, own) = ([by_colour.columns.count, height], rest.split_off(..part.size()));
+                let columns = array(own.expect("each slot has a column").to_vec()).reshape(shape);
+                let entries_of = |x: Array| spread(&columns.greater_equal(0)).select(x, 0);
+                (entries_of(spread(&part.reshape(shape))) * entries_of(x.gather(0, &columns.maximum(0)))).sum(0)
+            };
+            concatenate(parts.iter().zip(&by_colour.heights).map(product), 0)
         })
     }
 
@@ -99,27 +133,32 @@ impl Matrix {
     #[must_use]
     #[track_caller]
     pub fn t(&self) -> Matrix {
-        let (pattern, origins) = self.pattern.transposed();
-        Matrix::of(pattern, self.entries("t").gather(0, &array(origins)))
+        self.single("t");
+        let ((pattern, origins), slots) = (self.layout.pattern.transposed(), self.layout.slots());
+        Matrix::of(pattern, at_caller(|| self.in_slots(origins.iter().map(|&entry| slots[entry as usize]).collect())))
     }
 
     /// The main diagonal, with zeros where the pattern has no entry.
     #[track_caller]
     pub fn diagonal(&self) -> Array {
-        let (values, [height, width]) = (self.entries("diagonal"), self.shape());
-        let find =
-            |row: usize| Some(self.pattern.starts[row] + self.pattern.row(row).binary_search(&(row as u32)).ok()?);
-        let entries: Vec<i32> = (0..height.min(width)).map(|row| find(row).unwrap_or(values.size()) as i32).collect();
+        let (parts, [height, width]) = (self.single("diagonal"), self.shape());
+        let (pattern, slots) = (&self.layout.pattern, self.layout.slots());
+        let find = |row: usize| Some(slots[pattern.starts[row] + pattern.row(row).binary_search(&(row as u32)).ok()?]);
+        let found: Vec<Option<i32>> = (0..height.min(width)).map(find).collect();
         at_caller(|| {
-            concatenate([values.clone(), zeros(1, values.dtype()).cast_like(values)], 0).gather(0, &array(entries))
+            if slots.is_empty() {
+                return zeros(found.len(), parts[0].dtype()).cast_like(&parts[0]);
+            }
+            let is_entry = array(found.iter().map(Option::is_some).collect::<Vec<_>>());
+            is_entry.select(self.in_slots(found.iter().map(|slot| slot.unwrap_or(0)).collect()), 0).cast_like(&parts[0])
         })
     }
 
     /// The same matrix as an array.
     #[track_caller]
     pub fn to_dense(&self) -> Array {
-        let (values, indices) =
-            (self.entries("to_dense"), [self.indices(|row, _| row), self.indices(|_, column| column)]);
+        self.single("to_dense");
+        let (values, indices) = (&self.values(), [self.indices(|row, _| row), self.indices(|_, column| column)]);
         at_caller(|| {
             zeros(self.shape(), values.dtype()).cast_like(values).scatter(
                 [0, 1].into_iter().collect(),
@@ -134,16 +173,18 @@ impl Matrix {
         array(self.places().map(|(row, column)| pick(row, column) as i32).collect::<Vec<_>>())
     }
 
-    /// The values, after checking that they are those of one matrix.
+    fn in_slots(&self, slots: Vec<i32>) -> Array {
+        concatenate(&self.parts, -1).take(&array(slots), -1)
+    }
+
+    /// The parts, after checking that they are those of one matrix.
     #[track_caller]
-    fn entries(&self, op: &str) -> &Array {
-        if self.values.shape() != [self.pattern.columns.len()] {
-            let (ty, pattern) = (self.values.ty(), &self.pattern);
-            fail(
-                op,
-                format_args!("the sparse matrix is {pattern:?}, but its values are {ty}. For a batch, use `vmap`"),
-            );
+    fn single(&self, op: &str) -> &[Array] {
+        if let Some((part, _)) = self.parts.iter().zip(self.layout.sizes()).find(|(part, size)| part.shape() != [*size])
+        {
+            let (ty, pattern) = (part.ty(), &self.layout.pattern);
+            fail(op, format_args!("the sparse matrix is {pattern:?}, but it holds {ty}. For a batch, use `vmap`"));
         }
-        &self.values
+        &self.parts
     }
 }

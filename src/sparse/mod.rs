@@ -14,6 +14,7 @@ mod colouring;
 mod derivatives;
 mod flow;
 mod grid;
+mod layout;
 mod matrix;
 mod pattern;
 mod rules;

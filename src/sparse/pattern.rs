@@ -39,6 +39,12 @@ impl Pattern {
         (0..self.height()).flat_map(move |row| self.row(row).iter().map(move |&column| (row, column as usize)))
     }
 
+    /// The same pattern with only the entries of some rows.
+    pub(super) fn rows_where(&self, is_kept: impl Fn(usize) -> bool) -> Pattern {
+        let row = |row: usize| if is_kept(row) { self.row(row) } else { &[] };
+        Pattern::new(self.width, (0..self.height()).map(|at| row(at).iter().copied()))
+    }
+
     /// The transpose, and for each of its entries the position of that entry here.
     pub(super) fn transposed(&self) -> (Pattern, Vec<i32>) {
         let mut starts = vec![0; self.width + 1];

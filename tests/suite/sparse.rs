@@ -3,7 +3,7 @@
 use tracelift::prelude::*;
 use tracelift::sparse::{self, Matrix};
 
-use crate::support::{assert_close, noise};
+use crate::support::{assert_close, count, noise};
 
 /// Checks the values at two inputs, and that the pattern has so many entries.
 #[track_caller]
@@ -92,6 +92,42 @@ fn a_full_row_and_a_full_column_stay_cheap() {
 }
 
 #[test]
+fn a_full_row_is_sound_where_forward_mode_is() {
+    check(&[40], 80, |x| concatenate([x.square(), x.greater(0.0).select(x.sqrt(), x).sum(Keep(0))], 0));
+    // The slope of the root at 0 is in another row. A row that is itself NaN takes no pass for each column.
+    let x = arange(50_000, F64);
+    let rows = |x: &Array| (x.sqrt(), x.sum(..), (x - 1e9).sqrt().sum(..));
+    let values = sparse::jacobian(rows)(&x).values();
+    assert!((values.at(s![50_000..100_000]).equal(1.0) & values.at(s![100_000..]).isnan()).all(..).item::<bool>());
+}
+
+#[test]
+fn nothing_outside_the_pattern_is_seen() {
+    // The first and last rows are shorter than the others, and the second output is of another type.
+    let f = |x: &Array| (x.pad([(1, 1)], 0.0).diff(2, 0) * x, x.at(s![..3]).exp().astype(F32));
+    let x = noise(&[9], 1);
+    let (jacobian, dense) = (sparse::jacobian(f)(&x), jacfwd(|x: &Array| f(x).ravel())(&x));
+    assert!(jacobian.ravel().size() > jacobian.values().size());
+    let (moved, mask) = (jacobian.map_leaves(|x| x + 1.0), dense.not_equal(0.0));
+    let (dense, columns) = (dense + &mask, noise(&[9, 2], 2));
+    assert_close(&moved.to_dense(), &dense);
+    assert_close(&moved.t().to_dense(), &dense.t());
+    assert_close(&moved.diagonal(), &dense.diag(0));
+    assert_close(&moved.matmul(&columns), &dense.matmul(&columns));
+    assert!(moved.triplets::<f64>().into_iter().map(|(_, _, x)| x).eq(moved.values().to_vec::<f64>()));
+    let is_spoiled = moved.matmul(&x.update(s![0]).set(f64::NAN)).isnan();
+    assert_eq!(is_spoiled.to_vec::<bool>(), mask.at(s![.., 0]).to_vec::<bool>());
+}
+
+#[test]
+fn many_colours_give_the_same_entries() {
+    // There are more than are taken together, and too many for their seeds to be stored.
+    let (f, x) = (|x: &Array| x.softmax(1), noise(&[900, 50], 1));
+    let direction = noise(&[900, 50], 2);
+    assert_close(&sparse::jacobian(f)(&x).matmul(&direction.ravel()), &jvp(f, &x, &direction).1.ravel());
+}
+
+#[test]
 fn a_reaction_and_diffusion_system_has_six_entries_in_a_row() {
     let rates = |(u, v): &(Array, Array)| {
         let diffusion = |w: &Array| w.roll(1, 0) + w.roll(-1, 0) + w.roll(1, 1) + w.roll(-1, 1) - 4.0 * w;
@@ -100,6 +136,8 @@ fn a_reaction_and_diffusion_system_has_six_entries_in_a_row() {
     let [state, direction] = [1, 3].map(|seed| (noise(&[30, 37], seed), noise(&[30, 37], seed + 1)));
     let jacobian = sparse::jacobian(rates)(&state);
     assert_eq!(jacobian.values().size(), 6 * 2 * 30 * 37);
+    let program = trace(sparse::jacobian(rates))(&state);
+    assert_eq!([count(&program, "gather"), count(&program, "scan")], [0, 0]);
     assert_close(&jacobian.matmul(&direction.ravel()), &jvp(rates, &state, &direction).1.ravel());
     assert_close(&jacobian.t().matmul(&direction.ravel()), &vjp(rates, &state).1(&direction).ravel());
 }
