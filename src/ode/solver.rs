@@ -14,9 +14,8 @@ use super::options::{Method, Settings};
 use super::probes::{Perturbed, Probes};
 use super::step::{Piece, Span};
 use crate::ops::ones;
-use crate::solve::spoiled_unless;
 use crate::tracing::Array;
-use crate::transforms::{cond, scan, stop_gradient, with_derivatives_of};
+use crate::transforms::{cond, scan, spoiled_unless, stop_gradient, with_derivatives_of};
 use crate::tree::Tree;
 
 /// What of a problem is not an array.
@@ -61,6 +60,8 @@ pub(super) struct Run {
     /// Whether each of the states was found.
     found: Array,
     pub happened: Array,
+    /// If there is an event, its time if that is at the edge of the slope's domain, or else NaN.
+    edge: Option<Array>,
     pub ending: Ending,
 }
 
@@ -92,12 +93,12 @@ impl Orders {
 impl Solver {
     /// Solves. What is not found is NaN, unless the settings make that an error.
     pub fn solve(self, inputs: &Inputs) -> Run {
-        let run = self.run(&stop_gradient(inputs), &Orders::default());
+        let run = self.run(&stop_gradient(inputs), &Orders::default(), None);
         let values = run.outputs.map(&run.found, |found, x| found.select(x, f64::NAN));
-        let stand_in = move |(inputs, found): &(Inputs, Array), derivatives: &[Vec<bool>]| {
+        let stand_in = move |(inputs, found, edge): &(Inputs, Array, Option<Array>), derivatives: &[Vec<bool>]| {
             // It goes no further than the solve did.
             let times = found.select(&inputs.times, &inputs.start);
-            let run = self.run(&Inputs { times, ..inputs.clone() }, &Orders::of(inputs, derivatives));
+            let run = self.run(&Inputs { times, ..inputs.clone() }, &Orders::of(inputs, derivatives), edge.as_ref());
             if self.settings.must_finish {
                 return run.outputs;
             }
@@ -108,10 +109,11 @@ impl Solver {
                 spoiled_unless(self.settings.op, found, &found.select(x, &everything))
             })
         };
-        Run { outputs: with_derivatives_of("ode", &values, &(inputs.clone(), run.found.clone()), stand_in), ..run }
+        let argument = (inputs.clone(), run.found.clone(), run.edge.clone());
+        Run { outputs: with_derivatives_of("ode", &values, &argument, stand_in), ..run }
     }
 
-    fn run(&self, inputs: &Inputs, orders: &Orders) -> Run {
+    fn run(&self, inputs: &Inputs, orders: &Orders, edge: Option<&Array>) -> Run {
         let (start, times) = (inputs.start.stop_gradient(), inputs.times.stop_gradient());
         let shift = if orders.times > 0 { &inputs.start - &start } else { start.zeros_like() };
         let field = Field::new(&self.slope, &inputs.parameters, &shift);
@@ -124,6 +126,7 @@ impl Solver {
             event: event.as_ref(),
             probes: Probes::new(&orders.perturbed, &field.frozen(), &span, &inputs.state.stop_gradient()),
             is_differentiated: orders.all > 0,
+            edge,
             span,
             direction,
         };
@@ -145,7 +148,7 @@ impl Solver {
             ending.expect_finished(&self.settings, orders.all > 0);
         }
         let Some((event, watch)) = event.as_ref().zip(last.watch.as_ref()) else {
-            return Run { outputs: Outputs { states, stop: None }, found, happened, ending };
+            return Run { outputs: Outputs { states, stop: None }, found, happened, edge: None, ending };
         };
         let at_end = || match reader.is_last {
             true => (inputs.times.clone(), states.clone()),
@@ -154,7 +157,8 @@ impl Solver {
         let (time, state) = cond(&happened, || reader.event(event, watch, &last.piece), at_end);
         let is_after = &happened & !march.is_at_or_past(&time, &times);
         let states = is_after.expand_dims(-1).select(&state, states);
-        Run { outputs: Outputs { states, stop: Some((time, state)) }, found, happened, ending }
+        let edge = Some((&happened & &last.has_met_edge).select(&time, f64::NAN));
+        Run { outputs: Outputs { states, stop: Some((time, state)) }, found, happened, edge, ending }
     }
 }
 
@@ -203,6 +207,8 @@ impl Reader<'_> {
     /// The time of the event that is in a piece, and the state then.
     fn event(&self, event: &Field, watch: &Watch, piece: &Piece) -> (Array, Array) {
         let (fraction, order) = (watch.root(event, piece), self.orders.all);
+        // The slope may have no derivative at the edge of its domain. The last step there is too short to matter.
+        let fraction = if order > 0 { watch.is_at_edge.select(0.0, fraction) } else { fraction };
         let time = piece.time_after(&fraction);
         let state = |later: &Array| match self.march.control.settings.method {
             Method::Explicit => self.march.field.follow(&time, &piece.state_after(&fraction), later, order),

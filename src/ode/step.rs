@@ -38,6 +38,10 @@ pub(super) struct Change {
 }
 
 impl Change {
+    pub fn straight(total: Array) -> Change {
+        Change { bends: [(); 3].map(|()| total.zeros_like()), total }
+    }
+
     pub fn after(&self, fraction: &Array) -> Array {
         let (s, [a, b, c]) = (&fraction.cast_like(&self.total), &self.bends);
         s * (&self.total + (1.0 - s) * (a + s * (b + s * c)))
@@ -65,8 +69,8 @@ pub(super) struct Piece {
 impl Piece {
     /// One that stays at the state.
     pub fn constant(time: &Array, state: &Array) -> Piece {
-        let (span, zero) = (Span { start: time.clone(), end: time.clone() }, state.zeros_like());
-        Piece { span, first: state.clone(), change: Change { bends: [(); 3].map(|()| zero.clone()), total: zero } }
+        let span = Span { start: time.clone(), end: time.clone() };
+        Piece { span, first: state.clone(), change: Change::straight(state.zeros_like()) }
     }
 
     pub fn time_after(&self, fraction: &Array) -> Array {

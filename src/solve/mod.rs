@@ -41,7 +41,6 @@ pub use nonlinear::{
     try_least_squares, try_newton,
 };
 pub use options::{LinearOptions, NonlinearOptions};
-pub(crate) use solution::spoiled_unless;
 pub use solution::{Solution, Status};
 
 pub use crate::transforms::{custom_linear_solve, custom_root};

@@ -1,13 +1,11 @@
 //! How a solver ended, and what becomes of a failure.
 
-use std::sync::Arc;
-
 use tracelift_ir::DType::I32;
 
 use crate::error::fail;
 use crate::ops::full;
 use crate::tracing::Array;
-use crate::transforms::{System, ensure};
+use crate::transforms::{ensure, spoiled_unless};
 use crate::tree::Tree;
 
 /// What the `try_` form of a solver gives. It is a tree, so under `vmap` each field has a row for each lane.
@@ -158,11 +156,4 @@ impl Call {
         let converged = found.converged();
         found.map(|x| spoiled_unless(self.name, &converged, &x))
     }
-}
-
-/// `x`, whose tangents and cotangents become NaN where they are not zero and `is_sound` is false.
-pub(crate) fn spoiled_unless(name: &'static str, is_sound: &Array, x: &Array) -> Array {
-    let spoil = |change: &Array, is_sound: &[Array], _| (&is_sound[0] | change.equal(0)).select(change, f64::NAN);
-    let identity = System::new(name, Arc::new(|x: &Array, _| x.clone()), spoil);
-    identity.solve_by(|x, _| (x.clone(), ()), x, std::slice::from_ref(is_sound)).0
 }

@@ -10,7 +10,8 @@ mod library;
 mod mask;
 
 pub(crate) use autodiff::{
-    Closed, Equation, Parameters, System, conformed, pruned, settled, with_derivatives_of, with_jvp, with_pullback,
+    Closed, Equation, Parameters, System, conformed, has_callback, pruned, settled, spoiled_unless,
+    with_derivatives_of, with_jvp, with_pullback,
 };
 pub use autodiff::{
     Jacobian, Objective, check_grads, checkpoint, closure_convert, custom_jvp, custom_linear_solve, custom_root,

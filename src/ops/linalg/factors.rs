@@ -68,7 +68,7 @@ pub fn qr_full(a: &Array) -> (Array, Array) {
 
 /// The ascending eigenvalues of `(a + aᴴ) / 2`, and a matrix whose columns are orthonormal eigenvectors.
 ///
-/// The vectors' signs are arbitrary, and their derivative is infinite where eigenvalues repeat.
+/// The vectors' signs are arbitrary, and those of a repeated eigenvalue have NaN for a derivative.
 ///
 /// ```
 /// # use tracelift::prelude::*;
@@ -94,7 +94,8 @@ pub fn eigvalsh(a: &Array) -> Array {
 /// pairs. Each vector has length 1, and its largest element is real, with either sign. A defective matrix gives vectors
 /// that are dependent to rounding: [`schur`] is the stable way to work with one.
 ///
-/// The vectors' derivative is infinite where eigenvalues repeat.
+/// The vectors of a repeated eigenvalue have NaN for a derivative. The others have a first derivative even then, and
+/// even if that eigenvalue is defective.
 ///
 /// ```
 /// # use tracelift::prelude::*;
@@ -147,8 +148,8 @@ pub fn schur(a: &Array) -> (Array, Array) {
 
 /// The reduced singular value decomposition `(u, s, vh)`, with `a = u diag(s) vh` and `s` descending.
 ///
-/// This is NumPy's `full_matrices=False`. The vectors' signs are arbitrary, and their derivative is infinite where
-/// singular values repeat.
+/// This is NumPy's `full_matrices=False`. The vectors' signs are arbitrary, and those of a repeated singular value
+/// have NaN for a derivative.
 ///
 /// ```
 /// # use tracelift::prelude::*;

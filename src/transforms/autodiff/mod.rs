@@ -27,7 +27,8 @@ mod transpose;
 pub use api::{Objective, grad, jvp, linear_transpose, linearize, stop_gradient, value_and_grad, vjp};
 pub use check::check_grads;
 pub(crate) use custom::{
-    Closed, Equation, Parameters, System, batch_rule, conformed, settled, with_derivatives_of, with_jvp, with_pullback,
+    Closed, Equation, Parameters, System, batch_rule, conformed, has_callback, settled, spoiled_tangent,
+    spoiled_unless, with_derivatives_of, with_jvp, with_pullback,
 };
 pub use custom::{checkpoint, closure_convert, custom_jvp, custom_linear_solve, custom_root, custom_vjp};
 pub(crate) use dataflow::pruned;

@@ -8,9 +8,11 @@ use tracelift_ir::Linalg;
 
 use super::Duals;
 use super::sort::reordered;
+use crate::arguments::Keep;
 use crate::ops::linalg::{Triangle, bind_linalg, hermitian};
 use crate::ops::{concatenate, eye, tri};
 use crate::tracing::Array;
+use crate::transforms::autodiff::spoiled_tangent;
 
 pub(super) fn cholesky(a: &Array, da: &Array) -> Duals {
     let [l] = bind_linalg(Linalg::Cholesky, &[a]);
@@ -65,6 +67,7 @@ pub(super) fn eigh(a: &Array, da: &Array, vectors: bool) -> Duals {
         return (vec![w], vec![Some(dw)]);
     }
     let dv = v.matmul(&(inverse_gaps(&w) * v.adjoint().matmul(&moved)));
+    let dv = spoiled_tangent("eigh", &is_simple(&w), &dv);
     (vec![w, v], vec![Some(dw), Some(dv)])
 }
 
@@ -91,6 +94,7 @@ pub(super) fn svd(a: &Array, da: &Array, full: bool) -> Duals {
     } else if n > m {
         dv += (da.adjoint().matmul(&u) - v.matmul(&relative.adjoint())) * inverse_or_zero(&row);
     }
+    let [du, dv] = [du, dv].map(|vectors| spoiled_tangent("svd", &is_simple(&s), &vectors));
     let tangents = [column_products(&u, &moved), completed(&whole_u, du), completed(&whole_v, dv).adjoint()];
     (vec![s, whole_u, whole_vh], tangents.map(Some).into())
 }
@@ -118,10 +122,17 @@ fn column_products(x: &Array, y: &Array) -> Array {
     (x.conj() * y).sum(-2).real()
 }
 
-/// `1 / (w[j] - w[i])` off the diagonal, and 0 on it.
+/// `1 / (w[j] - w[i])`, or 0 where the two are equal.
 pub(super) fn inverse_gaps(w: &Array) -> Array {
-    let is_diagonal = eye(w.shape()[w.ndim() - 1], Bool);
-    is_diagonal.select(0.0, is_diagonal.select(1.0, w.expand_dims(-2) - w.expand_dims(-1)).reciprocal())
+    inverse_or_zero(&(w.expand_dims(-2) - w.expand_dims(-1)))
+}
+
+/// Whether each value occurs once, as a row. Only the vectors of those have derivatives.
+///
+/// The others' tangents are spoiled last. An infinite factor would meet the zero cotangents of vectors that are not
+/// used, and make the whole gradient NaN.
+pub(super) fn is_simple(w: &Array) -> Array {
+    (w.expand_dims(-2).not_equal(w.expand_dims(-1)) | eye(w.shape()[w.ndim() - 1], Bool)).all(Keep(-2))
 }
 
 fn inverse_or_zero(x: &Array) -> Array {

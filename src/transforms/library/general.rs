@@ -1,38 +1,16 @@
-//! The derivatives of Schur's form and of the eigenvectors of general matrices.
+//! The derivative of Schur's form.
 
 use tracelift_ir::DType::Bool;
 use tracelift_ir::Linalg;
 
 use super::Duals;
-use super::factors::inverse_gaps;
-use crate::arguments::Keep;
+use crate::ops::eye_offset;
 use crate::ops::linalg::bind_linalg;
 use crate::ops::linalg::triangular::{Halves, Untangling, padded, sylvester};
-use crate::ops::{complex, eye_offset};
 use crate::tracing::Array;
 
 /// A block whose elements beside the diagonal cancel to this share is taken for a multiple of a rotation.
 const ROUND: f64 = 1e-4;
-
-pub(super) fn eig(a: &Array, da: &Array, vectors: bool) -> Duals {
-    let [w, v] = bind_linalg(Linalg::Eig { vectors: true }, &[a]);
-    let da = da.astype(v.dtype());
-    if a.size() == 0 {
-        return ([w, v][..1 + usize::from(vectors)].into(), vec![None; 1 + usize::from(vectors)]);
-    }
-    if !vectors {
-        let [moved] = bind_linalg(Linalg::Solve, &[&v, &da]);
-        return (vec![w], vec![Some((moved * v.mt()).sum(-1))]);
-    }
-    let [relative] = bind_linalg(Linalg::Solve, &[&v, &da.matmul(&v)]);
-    let (dw, turn) = (relative.diagonal(0, -2, -1), v.matmul(&(inverse_gaps(&w) * relative)));
-    // Each vector also gains the multiple of itself that keeps its length 1, and its largest element real.
-    let real = v.stop_gradient().imag().equal(0).select(v.stop_gradient().real().abs(), 0);
-    let largest = |x: &Array| x.gather_along(v.ndim() - 2, &real.argmax(Keep(-2)));
-    let multiple = complex((v.conj() * &turn).real().sum(Keep(-2)), largest(&turn).imag() / largest(&v).real());
-    let dv = turn - &v * multiple;
-    (vec![w, v], vec![Some(dw), Some(dv)])
-}
 
 /// With `dz = z ω` for a skew `ω`, `dt = zᴴ da z + t ω - ω t`. The lower triangle of `ω` is what keeps `t` in its form.
 pub(super) fn schur(a: &Array, da: &Array) -> Duals {

@@ -3,6 +3,7 @@
 //! The rules are written with these same primitives, so they can be transformed again to any order.
 
 mod determinant;
+mod eigenpairs;
 mod factors;
 mod fourier;
 mod general;
@@ -37,7 +38,7 @@ pub(crate) fn jvp(primitive: &Primitive, primals: &[&Array], tangents: &[Option<
             Linalg::Svd { vectors: false, .. } => factors::singular_values(a, da()),
             Linalg::Svd { vectors: true, full } => factors::svd(a, da(), full),
             Linalg::Schur => general::schur(a, da()),
-            Linalg::Eig { vectors } => general::eig(a, da(), vectors),
+            Linalg::Eig { vectors } => eigenpairs::eig(a, da(), vectors),
             Linalg::Sylvester { discrete } => solves::sylvester(discrete, primals, tangents),
         },
         _ => unreachable!("{} is not a library primitive", primitive.name()),

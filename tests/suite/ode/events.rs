@@ -95,3 +95,25 @@ fn an_event_has_derivatives_in_all_that_moves_it() {
     let second = jit(hessian(|x: &Array| stop(x, Method::Explicit).sum(0)))(&x);
     assert_absolute(&second, &floats(&jit(hessian(|x: &Array| exact(x).sum(0)))(&x)), 1e-6);
 }
+
+#[test]
+fn an_event_may_lie_at_the_edge_of_the_slopes_domain() {
+    // The level of a tank, which is empty at a time that its own rate of 0 there hardly determines, and one that is pumped too.
+    type OfLevel = fn(&Array) -> Array;
+    let cases: [(OfLevel, OfLevel, f64); 2] = [
+        (|y| -y.sqrt(), |y| 2.0 * y.sqrt(), 5e-4),
+        (|y| -1.0 - y.sqrt(), |y| 2.0 * (y.sqrt() - y.sqrt().log1p()), 1e-6),
+    ];
+    for ((slope, exact, tolerance), method) in cases.into_iter().zip(METHODS) {
+        let empty = |(level, bottom): &(Array, Array)| {
+            let options = OdeOptions::default().method(method);
+            ode::solve_until(|_, y| slope(&(y - bottom)), |_, y| y - bottom, level, 0.0, 100.0, options).time
+        };
+        let tanks = (array([2.0, 3.0, 7.0, 9.0]), array([0.0, 1.0, 0.0, 1.0]));
+        let right = vmap(value_and_grad(|(level, bottom): &(Array, Array)| exact(&(level - bottom))), 0)(&tanks);
+        assert_relative(&jit(vmap(value_and_grad(empty), 0))(&tanks).ravel(), &floats(&right.ravel()), tolerance);
+    }
+    let missed =
+        ode::try_solve_until(|_, y| -1.0 - y.sqrt(), |_, y| y + 1e-3, &array(1.0), 0.0, 9.0, OdeOptions::default());
+    assert_eq!(missed.statuses(), [tracelift::solve::Status::NotFinite]);
+}

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use tracelift_ir::DType::{C64, C128, F64};
+use tracelift_ir::Primitive;
 
 use crate::caller::at_caller;
 use crate::error::fail;
 use crate::function::{Func, Signature};
-use crate::tracing::{Array, evaluate, input_types, stage_body, types_of};
+use crate::tracing::{Array, any_equation, evaluate, input_types, stage_body, types_of};
 use crate::transforms::autodiff::boundary::{expect_like, place};
 use crate::transforms::emit::convert;
 use crate::tree::{Tree, flatten};
@@ -88,6 +89,12 @@ impl Parameters {
         self.0[first..].iter_mut().for_each(|captured| *captured = captured.stop_gradient());
         f
     }
+}
+
+/// Whether `f` makes a callback, and so may have no derivative.
+pub(crate) fn has_callback(f: impl FnOnce(&Array) -> Array, like: &Array) -> bool {
+    let (program, _) = stage_body("callback", &[like.ty().clone()], |xs| vec![f(&xs[0])]);
+    any_equation(&program, |_, equation| matches!(equation.primitive, Primitive::Callback { .. }))
 }
 
 /// The first value `x` of a solver's unknown, ready for `f`. As in a loop's carry, a weak leaf such as `array(1.0)` takes

@@ -69,6 +69,21 @@ pub fn custom_linear_solve<X: Tree>(
     })
 }
 
+/// `x`, whose tangents and cotangents become NaN where they are not zero and `is_sound` is false.
+pub(crate) fn spoiled_unless(name: &'static str, is_sound: &Array, x: &Array) -> Array {
+    spoiling(name).solve_by(|x, _| (x.clone(), ()), x, std::slice::from_ref(is_sound)).0
+}
+
+/// What that does to a tangent, for the rule of a primitive.
+pub(crate) fn spoiled_tangent(name: &'static str, is_sound: &Array, dx: &Array) -> Array {
+    spoiling(name).solve(dx, std::slice::from_ref(is_sound))
+}
+
+fn spoiling(name: &'static str) -> System<Array> {
+    let spoil = |change: &Array, is_sound: &[Array], _| (&is_sound[0] | change.equal(0)).select(change, f64::NAN);
+    System::new(name, Arc::new(|x: &Array, _| x.clone()), spoil)
+}
+
 /// The product of `x` by a matrix or by its transpose.
 fn applied<X: Tree>(matvec: &Closed<X, X>, is_transposed: bool, x: &X, parameters: &[Array]) -> X {
     if is_transposed { linear_transpose(|x| matvec(x, parameters), x)(x) } else { matvec(x, parameters) }

@@ -9,9 +9,9 @@ mod stand_in;
 use std::sync::Arc;
 
 pub use closure::closure_convert;
-pub(crate) use closure::{Closed, Parameters, conformed, settled};
-pub(crate) use linear_solve::System;
+pub(crate) use closure::{Closed, Parameters, conformed, has_callback, settled};
 pub use linear_solve::custom_linear_solve;
+pub(crate) use linear_solve::{System, spoiled_tangent, spoiled_unless};
 pub(crate) use root::Equation;
 pub use root::custom_root;
 pub(crate) use rule::batch_rule;
