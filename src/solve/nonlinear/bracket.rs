@@ -2,27 +2,27 @@
 //!
 //! A step interpolates through the last three points where they lie on a smooth curve, and bisects elsewhere. A change of
 //! sign need not be a root, so the search also watches the *gap*, the rise of the function across the bracket. As the
-//! bracket closes, the gap shrinks at a root, stays at a jump and grows at a pole.
+//! bracket closes, the gap shrinks at a root, stays at a jump and grows at a pole. A small gap that stays may
+//! also be [rounding](super::jumps).
 
+use tracelift_ir::DType::Bool;
+
+use super::jumps::{NARROWING, SHRINKING, is_continuous};
 use super::problem::{Kind, Problem};
 use crate::caller::at_caller;
 use crate::error::fail;
 use crate::ops::scaling::least_normal;
-use crate::ops::{Operand, Value, stack};
+use crate::ops::{Operand, Value, stack, zeros};
 use crate::solve::linear::Method;
 use crate::solve::options::NonlinearOptions;
 use crate::solve::solution::{Call, Solution, Status};
 use crate::solve::vectors::{choose, counter, quotient};
 use crate::tracing::Array;
-use crate::transforms::while_loop;
+use crate::transforms::{has_callback, while_loop};
 use crate::tree::Tree;
 
 /// From this step on, every other one halves the number of floats in the bracket. So any search ends within 150 steps.
 const PATIENCE: i32 = 16;
-/// The gap is compared with that of a bracket at least this many times as wide...
-const NARROWING: f64 = 16.0;
-/// ...and must have shrunk to this share, as it does even at the root of `x^(1/9)`.
-const SHRINKING: f64 = 0.8;
 
 const KIND: Kind = Kind {
     max_steps: 200,
@@ -96,6 +96,8 @@ struct Search {
     wide: Extent,
     recent: Extent,
     least_gap: Array,
+    /// Whether the bracket has closed on a gap that may be rounding, or a steep root.
+    is_faint: Array,
     steps: Array,
     status: Array,
 }
@@ -119,6 +121,7 @@ fn solve(call: Call, f: &dyn Fn(&Array) -> Array, ends: [Value; 2], options: &No
 fn search(problem: &Problem, ends: [Array; 2]) -> Solution<Array> {
     let point = |x: Array| Point { y: problem.at(&x), x };
     let [newer, older] = ends.map(point);
+    let limits = ascending(&newer, &older).map(|end| end.x);
     let finite = |y: &Array| y.isfinite().select(y.abs(), 0);
     let noise = problem.epsilon.sqrt() * finite(&newer.y).maximum(finite(&older.y));
     let finest = |x: &Array| 4.0 * problem.epsilon * x.abs() + 2.0 * least_normal(x.dtype());
@@ -138,16 +141,28 @@ fn search(problem: &Problem, ends: [Array; 2]) -> Solution<Array> {
         let is_shrinking = wide.gap.isfinite() & now.gap.less_equal(SHRINKING * &wide.gap);
         let is_closed = now.width.less_equal(finest(&best.x));
         let is_pole = (problem.epsilon.sqrt() * best.y.abs()).greater(&old.least_gap);
-        let is_rounding = !is_pole & (now.gap.less_equal(&noise) | wide.width.equal(0));
-        let is_root =
-            best.y.equal(0) | is_shrinking & now.width.less_equal(tolerance(&best.x)) | &is_closed & is_rounding;
+        // A jump shrinks too beside a much wider bracket. So the gap must also suit the slope that was last seen.
+        let beside = extent(&newer, &dropped);
+        let is_plain = &is_shrinking & (&now.gap / &now.width).less_equal(NARROWING * beside.gap / beside.width);
+        let is_root = best.y.equal(0) | is_plain & now.width.less_equal(tolerance(&best.x));
+        let is_faint = &is_closed & (is_shrinking | !is_pole & (now.gap.less_equal(&noise) | wide.width.equal(0)));
         let status = Status::first([
             (&newer.y.isnan(), Status::NotFinite),
             (&is_root, Status::Converged),
             (&is_closed, Status::Discontinuous),
             (&steps.greater_equal(problem.max_steps()), Status::MaxSteps),
         ]);
-        Search { newer, older, dropped, wide, recent, least_gap: old.least_gap.minimum(now.gap), steps, status }
+        Search {
+            newer,
+            older,
+            dropped,
+            wide,
+            recent,
+            least_gap: old.least_gap.minimum(now.gap),
+            is_faint,
+            steps,
+            status,
+        }
     };
     let is_sound = |end: &Point| end.x.isfinite() & !end.y.isnan();
     let status = Status::first([
@@ -157,10 +172,29 @@ fn search(problem: &Problem, ends: [Array; 2]) -> Solution<Array> {
     ]);
     let (recent, dropped) = (extent(&newer, &older), newer.clone());
     let (wide, least_gap) = (recent.map_leaves(Array::zeros_like), recent.gap.clone());
-    let first = Search { newer, older, dropped, wide, recent, least_gap, steps: counter(), status };
+    let is_faint = zeros([], Bool);
+    let first = Search { newer, older, dropped, wide, recent, least_gap, is_faint, steps: counter(), status };
     let last = while_loop(|now| Status::is_running(&now.status), step, &first);
-    let best = better(&last.newer, &last.older);
-    Solution { value: best.x, status: last.status, steps: last.steps, residual: best.y.abs() }
+
+    let mut is_root = last.status.equal(Status::Discontinuous.code()) & &last.is_faint;
+    if !has_callback(|x| problem.at(x), &problem.guess) {
+        let [low, high] = ascending(&last.newer, &last.older);
+        // A bracket that was closed from the start leaves no room to look.
+        let in_doubt = &is_root & last.wide.width.greater(0);
+        is_root &= is_continuous(
+            |x| problem.at(x),
+            [&[low.x, high.x], &limits],
+            &(high.y - low.y),
+            &in_doubt,
+            problem.epsilon,
+        );
+    }
+    let (best, status) = (better(&last.newer, &last.older), is_root.select(Status::Converged.code(), &last.status));
+    Solution { value: best.x, status, steps: last.steps, residual: best.y.abs() }
+}
+
+fn ascending(a: &Point, b: &Point) -> [Point; 2] {
+    choose(&a.x.less(&b.x), &[a.clone(), b.clone()], &[b.clone(), a.clone()])
 }
 
 fn extent(a: &Point, b: &Point) -> Extent {

@@ -1,16 +1,20 @@
 //! Nonlinear least squares, by Levenberg-Marquardt in Moré's form: a trust region, in units set by the Jacobian.
 
+use tracelift_ir::DType::Bool;
+
+use super::focus::Focus;
 use super::problem::{Kind, Problem};
 use super::trust_region::{Model, Proposal, Step};
 use crate::caller::at_caller;
 use crate::linalg;
 use crate::ops::scaling::{power_of_two, scales};
+use crate::ops::{ones, zeros};
 use crate::solve::linear::Method;
 use crate::solve::options::NonlinearOptions;
 use crate::solve::solution::{Call, Solution, Status};
 use crate::solve::vectors::{all_finite, choose, counter, norm, quotient};
 use crate::tracing::Array;
-use crate::transforms::{grad, while_loop};
+use crate::transforms::{cond, grad, while_loop};
 use crate::tree::Tree;
 
 const KIND: Kind = Kind {
@@ -91,31 +95,59 @@ struct Iterate {
     status: Array,
 }
 
-fn solve(problem: &Problem) -> Solution<Array> {
-    let model = model_at(problem, problem.guess.ravel());
-    let status = Status::first([(&!is_finite(&model), Status::NotFinite), (&model.size.equal(0), Status::Converged)]);
-    let (weights, peaks, reach) = (model.lengths.clone(), model.lengths.clone(), reach(&model));
-    // The first step may change the unknowns by about their own size, if they have one.
-    let radius = reach.equal(0).select(100.0 * &model.size, reach.maximum(1e-3 * &model.size));
-    let first = Iterate { removable: 2.0 * &model.size, model, weights, peaks, radius, steps: counter(), status };
-    let last = while_loop(|now| Status::is_running(&now.status), |old| advanced(problem, old), &first);
+/// Where the fit stands after a descent on one [`Focus`].
+#[derive(Tree)]
+struct Round {
+    found: Solution<Array>,
+    /// The largest size of the residuals' terms in any round.
+    scale: Array,
+    next: Focus,
+    goes_on: Array,
+}
 
-    let (model, epsilon) = (&last.model, problem.epsilon);
-    let has_faded =
-        model.lengths.less(epsilon * &last.peaks) & (&model.lengths * model.x.abs()).less(epsilon * &model.size);
-    let is_plateau = (has_faded.any(0) | last.peaks.equal(0).all(0)) & model.size.greater(0);
-    let is_stuck = last.status.equal(Status::Converged.code()) | last.status.equal(Status::Stalled.code());
-    let status = (is_plateau & is_stuck).select(Status::Singular.code(), &last.status);
-    let value = model.x.reshape(problem.guess.shape());
-    let found = Solution { value, status, steps: last.steps, residual: model.size.clone() };
+fn solve(problem: &Problem) -> Solution<Array> {
+    let round = |old: &Round| {
+        let Iterate { model, peaks, steps, status, .. } = descended(problem, &old.next, &old.found);
+        let (scale, epsilon) = (reach(&model, &old.next) + &model.size, problem.epsilon);
+        let has_faded =
+            model.lengths.less(epsilon * &peaks) & (&model.lengths * model.x.abs()).less(epsilon * &model.size);
+        let is_stuck = status.equal(Status::Converged.code()) | status.equal(Status::Stalled.code());
+        let is_plateau = is_stuck & (has_faded.any(0) | peaks.equal(0).all(0)) & model.size.greater(0);
+        let status = is_plateau.select(Status::Singular.code(), status);
+
+        let is_blurred = (epsilon * &scale).greater(&model.lengths * problem.tolerance(&model.x));
+        let in_doubt = is_blurred & model.lengths.greater(0) & status.equal(Status::Converged.code());
+        // Steps that the sum of squares could not see may have led onto the plateau. Those unknowns start again.
+        let (is_astray, guess) = (&is_plateau & has_faded, problem.guess.ravel());
+        let narrowed = || {
+            let next = old.next.narrowed(problem, &is_astray.select(&guess, &model.x));
+            let is_wanted = is_plateau.select((&next.is_free | !&is_astray).all(0), (&next.is_free & &in_doubt).any(0));
+            (is_wanted & next.is_narrower_than(&old.next), next)
+        };
+        let (goes_on, next) = cond(&(&in_doubt | &is_astray).any(0), narrowed, || (zeros([], Bool), old.next.clone()));
+        let value = (&goes_on & is_plateau & &next.is_free).select(guess, model.x);
+        let residual = model.size.hypot(norm(&old.next.offsets));
+        Round { found: Solution { value, status, steps, residual }, scale: old.scale.maximum(scale), next, goes_on }
+    };
+    let none = zeros([], problem.guess.dtype());
+    let found = Solution { value: problem.guess.ravel(), status: counter(), steps: counter(), residual: none.clone() };
+    let first = Round { found, scale: none, next: Focus::whole(problem), goes_on: ones([], Bool) };
+    let Round { found, scale, .. } = while_loop(|now| now.goes_on.clone(), round, &first);
     // The residuals are scaled, so that their squares stay in range.
-    let scale = self::reach(model) + &model.size;
     let factor = power_of_two(&scale.equal(0).select(1, &scale), scales(scale.dtype())).reciprocal();
+    let found = found.map(|x| x.reshape(problem.guess.shape()));
     problem.conclude(found, &[factor], |f, x, extra| grad(|x: &Array| (f(x) * &extra[0]).square().sum(..))(x))
 }
 
-fn model_at(problem: &Problem, x: Array) -> Model {
-    Model::at(|x| problem.at(&x.reshape(problem.guess.shape())).ravel(), x)
+/// Takes steps from where the last round ended, until none helps.
+fn descended(problem: &Problem, focus: &Focus, start: &Solution<Array>) -> Iterate {
+    let (model, steps) = (focus.model_at(problem, start.value.clone()), start.steps.clone());
+    let status = Status::first([(&!is_finite(&model), Status::NotFinite), (&model.size.equal(0), Status::Converged)]);
+    let (weights, peaks, reach) = (model.lengths.clone(), model.lengths.clone(), reach(&model, focus));
+    // The first step may change the unknowns by about their own size, if they have one.
+    let radius = reach.equal(0).select(100.0 * &model.size, reach.maximum(1e-3 * &model.size));
+    let first = Iterate { removable: 2.0 * &model.size, model, weights, peaks, radius, steps, status };
+    while_loop(|now| Status::is_running(&now.status), |old| advanced(problem, focus, old), &first)
 }
 
 fn is_finite(model: &Model) -> Array {
@@ -123,31 +155,33 @@ fn is_finite(model: &Model) -> Array {
 }
 
 /// How much the residuals would change if each unknown changed by its own size. Rounding moves them by a share of that.
-fn reach(model: &Model) -> Array {
-    norm(&(&model.lengths * &model.x))
+fn reach(model: &Model, focus: &Focus) -> Array {
+    norm(&(&model.lengths * &model.x)) + &focus.background
 }
 
-fn advanced(problem: &Problem, old: &Iterate) -> Iterate {
+fn advanced(problem: &Problem, focus: &Focus, old: &Iterate) -> Iterate {
     let (epsilon, here) = (problem.epsilon, &old.model);
     let Proposal { full, step, has_full_rank } = here.propose(&old.weights, &old.radius, epsilon);
-    let trial = model_at(problem, &here.x + &step.change);
+    let trial = focus.model_at(problem, &here.x + &step.change);
     let gain = is_finite(&trial).select(1.0 - (&trial.size / &here.size).minimum(100).square(), -1e4);
 
     // Near the minimum, rounding hides what a step gains. The model still sees it, and is followed while it converges.
-    let noise = epsilon * (reach(here) + &here.size);
+    let noise = epsilon * (reach(here, focus) + &here.size);
     let resolution = 8.0 * &noise / &here.size;
     let (is_faint, removable) = (full.promise.less_equal(&resolution), full.promise.sqrt() * &here.size);
     let is_accepted = gain.greater(is_faint.select(-resolution, 1e-4 * &step.promise));
     let radius = (&is_faint & &is_accepted).select(&old.radius, resized(&old.radius, &step, &gain));
+    // The noise may all be in a few residuals, so an unknown that still takes long steps is followed below it.
+    let is_last = full.change.abs().less_equal(problem.floor() + problem.rtol().sqrt() * here.x.abs()).all(0);
     let is_settled = full.change.abs().less_equal(problem.tolerance(&here.x)).all(0)
-        | removable.less_equal(&noise)
+        | removable.less_equal(&noise) & is_last
         | is_faint & (!&is_accepted | removable.greater(0.9 * &old.removable));
 
     // The radius also collapses at a minimum whose curvature the model lacks, such as that of `x² + 1`.
     let is_stuck = !&is_accepted & !radius.greater(noise);
     let is_flat = norm(&quotient(&here.gradient(), &old.weights)).less_equal(epsilon.powf(0.25))
         | norm(&full.change).less_equal(problem.floor())
-        | norm(&(&here.lengths * &full.change)).less_equal(epsilon.sqrt() * reach(here));
+        | norm(&(&here.lengths * &full.change)).less_equal(epsilon.sqrt() * reach(here, focus));
     // Old weights can make a direction look lost that is not. So they are forgotten before that is believed.
     let is_credible = &has_full_rank | old.weights.equal(&here.lengths).all(0);
 

@@ -6,6 +6,8 @@
 mod bracket;
 mod contraction;
 mod fitting;
+mod focus;
+mod jumps;
 mod line_search;
 mod newton_steps;
 mod problem;

@@ -32,6 +32,8 @@ pub(super) struct Problem {
     /// How linear systems are solved, unless their matrix is formed.
     pub krylov: Option<Krylov>,
     pub guess: Array,
+    /// The number of real numbers that the function gives.
+    pub result_size: usize,
     pub limits: Limits,
     /// The machine epsilon of the least precise unknown or result.
     pub epsilon: f64,
@@ -48,17 +50,21 @@ impl Problem {
         let like = stop_gradient(&settled(call.name, "the guess", f, guess));
         let packing = Packing::real(call.name, "the guess", &like);
         let (guess, mut epsilon, mut parameters) = (packing.pack(&like), packing.epsilon(), Parameters::default());
+        let mut result_size = 0;
         let packed = |x: &Array| {
             let y = f(&packing.unpack(x));
             let results = Packing::real(call.name, "the function's result", &y);
             epsilon = epsilon.max(results.epsilon());
-            results.pack(&y).astype(x.dtype())
+            let y = results.pack(&y).astype(x.dtype());
+            result_size = y.size();
+            y
         };
         let function = parameters.close(packed, &guess);
         let krylov = (guess.size() > options.dense_limit.unwrap_or(kind.dense_limit))
             .then(|| Krylov::new(call, kind.method, &options.linear, (&packing, &like), &mut parameters));
         let (constants, limits) = (stop_gradient(&parameters.0), options.limits);
-        Problem { call, kind, packing, function, parameters: parameters.0, constants, krylov, guess, limits, epsilon }
+        let parameters = parameters.0;
+        Problem { call, kind, packing, function, parameters, constants, krylov, guess, result_size, limits, epsilon }
     }
 
     /// The function's value, which has no derivative in the parameters.

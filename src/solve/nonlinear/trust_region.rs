@@ -8,7 +8,7 @@ use crate::arguments::Keep;
 use crate::linalg::{self, Triangle};
 use crate::ops::scaling::scale_of;
 use crate::ops::{concatenate, eye, stack, zeros};
-use crate::solve::vectors::{counter, norm, quotient, slopes};
+use crate::solve::vectors::{counter, norm, quotient};
 use crate::tracing::Array;
 use crate::transforms::{cond, while_loop};
 use crate::tree::Tree;
@@ -35,10 +35,10 @@ pub(super) struct Model {
 }
 
 impl Model {
-    /// For a function of vectors.
-    pub fn at(f: impl Fn(&Array) -> Array + Send + Sync, x: Array) -> Model {
+    /// `slopes` is the transposed Jacobian.
+    pub fn new(slopes: &Array, residuals: &Array, x: Array) -> Model {
         let n = x.size();
-        let columns = concatenate([slopes(&f, &x), f(&x).expand_dims(0)], 0);
+        let columns = concatenate([slopes, &residuals.expand_dims(0)], 0);
         let scales = scale_of(&columns, Keep(1));
         let (columns, scales) = (columns * scales.reciprocal(), scales.squeeze(1));
         let lengths = columns.square().sum(1).sqrt() * &scales;
@@ -106,9 +106,12 @@ fn gram_schmidt(mut columns: Vec<Array>) -> Array {
 }
 
 /// The same, for columns that are the rows of a matrix.
+///
+/// With zeros on top, the reflections are the steps of Gram and Schmidt's method (Björck and Paige, 1992). So the rounding
+/// of large residuals does not leak into unknowns that have no part in them.
 fn householder(columns: &Array) -> Array {
-    let (wanted, rows) = (columns.shape()[0] - 1, linalg::qr(&columns.t()).1);
-    rows.pad([(0, wanted.saturating_sub(rows.shape()[0])), (0, 0)], 0).slice_axis(0..wanted, 0)
+    let count = columns.shape()[0];
+    linalg::qr(&columns.t().pad([(count, 0), (0, 0)], 0)).1.slice_axis(0..count - 1, 0)
 }
 
 /// A model in the basis of its singular vectors, with the unknowns weighted, and the norm of the residual as 1.

@@ -188,3 +188,27 @@ fn a_fit_may_solve_a_differential_equation() {
     };
     assert_near(&jit(value_and_grad(refit))(&array(0.6)), &(array(0.6), array(1.0)), 1e-7);
 }
+
+#[test]
+fn large_residuals_do_not_hide_small_ones() {
+    let apart = |[a, x, y]: &[Array; 3]| [1e8 * (a - 1.0), 1e8 * (a - 3.0), 1.0 - x, 10.0 * (y - x * x)];
+    let found = least_squares(apart, &[0.5_f32, -1.2, 1.0].map(array), nonlinear());
+    assert_relative(&stack(found, 0), &[2.0, 1.0, 1.0], 1e-6);
+    let coupled = |[a, b]: &[Array; 2]| [a + b - 1e8, b * b - 2.0];
+    assert_relative(&least_squares(coupled, &[1.0_f32, 10.0].map(array), nonlinear())[1], &[2_f64.sqrt()], 1e-6);
+}
+
+#[cfg(feature = "linalg")]
+#[test]
+fn curves_of_unlike_units_are_fitted_together_as_they_are_alone() {
+    let (time, units) = (linspace(0.0, 4.0, 30, F32), array([[1e8_f32], [1.0], [1e-8], [1e8]]));
+    let data = 2.0 * (-0.7 * &time).exp() + 0.01 * noise(&[30], 1).astype(F32);
+    let fit = |units: &Array, rates: &Array| {
+        let misfit = |(a, k): &(Array, Array)| a * (-k * &time).exp() - units * &data;
+        try_least_squares(misfit, &(units.clone(), rates.clone()), nonlinear())
+    };
+    let (alone, together) = (fit(&array(1_f32), &array(1_f32)), fit(&units, &array([[1_f32], [2.0], [0.1], [0.3]])));
+    assert_eq!(together.statuses(), [Status::Converged]);
+    assert_relative(&(together.value.0 / &units), &[alone.value.0.item::<f32>().into(); 4], 1e-5);
+    assert_relative(&together.value.1, &[alone.value.1.item::<f32>().into(); 4], 1e-5);
+}

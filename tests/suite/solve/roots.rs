@@ -200,3 +200,38 @@ fn a_search_for_nans_finds_none_in_the_solvers() {
         assert_relative(&slope, &[0.25], 1e-14);
     }
 }
+
+#[test]
+fn a_small_jump_is_no_root_and_a_stair_of_rounding_is_one() {
+    // Each has its change of sign where `c` puts it.
+    type Shifted = fn(&Array, &Array) -> Array;
+    let cases: [(Shifted, [f64; 2], bool); 9] = [
+        (|x, c| x.floor() - 2.1 - 0.5 * c, [0.0, 1e4], false),
+        (|x, c| x.floor() - 5000.1 - 0.5 * c, [0.0, 1e20], false),
+        (|x, c| x - c + x.less(c).select(-1e-4, 1e-4), [-1e5, 1e5], false),
+        (|x, c| c.exp() - x.exp() + x.less(c).select(1e-4, -1e-4), [-3.0, 20.0], false),
+        (|x, c| x + 0.01 * (x.exp() - 1.0) - 1e-6 * c, [-1.0, 1.0], true),
+        (|x, c| (x + 1e3) - 1e3 - c, [3.0, -1.0], true),
+        (|x, c| 1.0 - x.cos() - 1e-9 * c, [0.0, 1.0], true),
+        (|x, c| x - 0.999 * x.sin() - 1e-4 * c, [0.0, 4.0], true),
+        (|x, c| (x * x - c).cbrt(), [0.0, 4.0], true),
+    ];
+    for dtype in [F32, F64] {
+        let find = |which: &Array, ends: &Array, c: &Array| {
+            let f = |x: &Array| switch(which, cases.len(), |k| cases[k].0(x, c));
+            try_bracketed_root(f, ends.at(s![0]), ends.at(s![1]), nonlinear())
+        };
+        let find = jit(vmap(find, (None, None, 0)));
+        for (which, (_, ends, is_root)) in cases.into_iter().enumerate() {
+            let found = find(&array(which), &array(ends).astype(dtype), &linspace(0.01, 0.99, 300, dtype));
+            let expected = if is_root { Status::Converged } else { Status::Discontinuous };
+            assert_eq!(found.statuses(), [expected; 300], "case {which} in {dtype}");
+        }
+    }
+}
+
+#[test]
+fn a_bracketed_function_needs_no_derivative() {
+    let outside = |x: &Array| callback(|x: &Array| x.pow(3) - 2.0, x, x);
+    assert_relative(&bracketed_root(outside, 0.0, 2.0, nonlinear()), &[2_f64.cbrt()], 1e-15);
+}
