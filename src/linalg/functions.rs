@@ -1,19 +1,21 @@
 //! The square root and the logarithm of a matrix, by way of its triangular form.
 
-use tracelift_ir::DType::Bool;
+use tracelift_ir::DType::{Bool, F64};
 
-use super::scaling::{Limits, extent, times_two_to};
+use super::scaling::{Limits, divided, extent, power_below, times_two_to};
 use super::schur::{Triangular, in_given_basis};
 use crate::arguments::Keep;
 use crate::host::array;
 use crate::ops::linalg::triangular::{Halves, sylvester, with_slopes_of};
-use crate::ops::linalg::{Promoted, solve};
-use crate::ops::{concatenate, eye};
+use crate::ops::linalg::{Promoted, inv, solve};
+use crate::ops::{arange, complex, concatenate, eye};
 use crate::tracing::{Array, fused};
 use crate::transforms::{while_loop, with_jvp};
 
 /// An eigenvalue within this many roundings of the largest element, for each row, may be a zero.
 const ROUNDINGS: f64 = 4.0;
+/// A root that such roundings change by this share of its largest element is made of them.
+const DOUBT: f64 = 1.0 / 64.0;
 /// Roots are taken until a matrix is this near the identity. The quadrature and its slope are then exact to rounding.
 const NEAR: f64 = 0.25;
 /// The positive nodes of Gauss and Legendre's rule of 8 points on -1 to 1, and their weights.
@@ -25,7 +27,8 @@ const WEIGHTS: [f64; 4] =
 /// The principal square root of each matrix: the one whose eigenvalues have no negative real part.
 ///
 /// The result has the type of `a`. So a real matrix with a negative eigenvalue gives NaN, as `sqrt` does: cast it to a
-/// complex type first. One that is negative only by rounding, as in a singular covariance, counts as 0.
+/// complex type first. One that is negative only by rounding, as in a singular covariance, counts as 0. A matrix that
+/// rounding cannot tell from one with no root, such as `[[0, 1], [0, 0]]` in any basis, gives NaN.
 ///
 /// The derivatives hold where eigenvalues repeat, and for defective matrices.
 ///
@@ -40,18 +43,19 @@ pub fn sqrtm(a: &Array) -> Array {
         // An even power of two keeps the eigenvalues in range, and has an exact root.
         let largest = extent(a).max(Keep([-2, -1]));
         let half = (largest.equal(0).select(1, &largest).log2() * 0.5).trunc();
-        let form = Triangular::of(&times_two_to(a, &(-2 * &half)));
-        let rounding = ROUNDINGS * a.matrix_size()[0] as f64 * Limits::of(a.dtype()).epsilon;
-        let floor = extent(&form.t).max(Keep([-2, -1])) * rounding;
-        let root = in_given_basis([&form; 2], &root(&above_the_noise(&form, &floor)), a);
-        [times_two_to(&root, &half) * leaves_the_reals(a, &form, &-floor).select(f64::NAN, 1.0)]
+        let a = &times_two_to(a, &(-2 * &half));
+        let form = Triangular::of(a);
+        let floor = extent(&form.t).max(Keep([-2, -1])) * rounding(a);
+        let root = root(&above_the_noise(&form, &floor));
+        let is_valid = is_determined(a, &form, &root) & !leaves_the_reals(a, &form, &-floor);
+        [times_two_to(&in_given_basis([&form; 2], &root, a), &half) * is_valid.select(1.0, f64::NAN)]
     })
 }
 
 /// The principal logarithm of each matrix: the one whose eigenvalues have imaginary parts from -π to π.
 ///
 /// The result has the type of `a`. So a real matrix with a negative eigenvalue gives NaN, as `log` does: cast it to a
-/// complex type first. An eigenvalue of 0 gives NaN too.
+/// complex type first. A matrix that rounding cannot tell from one with no logarithm, such as a singular one, gives NaN too.
 ///
 /// The derivatives hold where eigenvalues repeat, and for defective matrices.
 ///
@@ -65,7 +69,8 @@ pub fn logm(a: &Array) -> Array {
     apply("logm", a, |(), [a]| {
         let (form, n) = (Triangular::of(a), a.matrix_size()[0]);
         let is_regular = (form.values().not_equal(0) & form.values().isfinite()).all(Keep(-1));
-        let is_valid = is_regular & !leaves_the_reals(a, &form, &array(0.0));
+        let is_valid = is_regular & !leaves_the_reals(a, &form, &array(0.0)) & !is_singular(a);
+        let is_valid = is_valid & is_determined(a, &form, &root_by_halves(&form.t.stop_gradient()));
         let log = triangular_log(&is_valid.select(&form.t, eye(n, form.t.dtype())));
         [in_given_basis([&form; 2], &log, a) * is_valid.select(1.0, f64::NAN)]
     })
@@ -76,6 +81,40 @@ fn apply(op: &str, a: &Array, f: fn(&(), [&Array; 1]) -> [Array; 1]) -> Array {
     let promoted = Promoted::square(op, a);
     let [result] = if a.size() == 0 { [promoted.matrices.clone()] } else { fused(&(), [&promoted.matrices], f) };
     promoted.restore(result)
+}
+
+/// The share of the largest element by which rounding may move an eigenvalue that is well-conditioned.
+fn rounding(a: &Array) -> f64 {
+    ROUNDINGS * a.matrix_size()[0] as f64 * Limits::of(a.dtype()).epsilon
+}
+
+/// Whether the `root` of `form.t` stays about the same when each element of `a` moves by a few roundings.
+///
+/// Rounding splits a defective eigenvalue at 0 or on the negative axis into distinct ones, far more than a rounding
+/// apart. They have roots, which are huge, and which the next rounding would change wholly.
+fn is_determined(a: &Array, form: &Triangular, root: &Array) -> Array {
+    let (n, root, largest) = (a.matrix_size()[0], root.stop_gradient(), |x: &Array| extent(x).max(Keep([-2, -1])));
+    let (size, epsilon) = (power_below(&largest(&root)), Limits::of(a.dtype()).epsilon);
+    // The angles follow no pattern, so that no structure of the matrix cancels the errors.
+    let angles = (arange(n * n, F64) + 1).square().reshape([n, n]);
+    let errors = extent(a) * (ROUNDINGS * epsilon * complex(angles.cos(), angles.sin())).astype(root.dtype());
+    let [a, t] = [a, &form.t].map(Array::stop_gradient);
+    // This holds the errors of Schur's form too.
+    let errors = divided(&divided(&(form.z.adjoint().matmul(&(&a + errors)).matmul(&form.z) - t), &size), &size);
+    // A zero that is not defective moves the root by the square root of a rounding, although its slope is infinite. And
+    // copies of a negative eigenvalue that is not defective may take either root. The shifts keep both from counting.
+    let (root, scale) = (divided(&root, &size), largest(&divided(&divided(&form.t, &size), &size)).sqrt());
+    let near_zero = &scale * rounding(&a).sqrt();
+    let shifts = extent(&root).less(ROUNDINGS * &near_zero).select(&near_zero, extent(&root) * epsilon.powf(2.0 / 3.0));
+    let shifted = root + eye(n, Bool).select(shifts, 0);
+    largest(&sylvester(&shifted, &shifted, &errors)).less(DOUBT)
+}
+
+/// Whether a few roundings of each element can change the determinant wholly.
+fn is_singular(a: &Array) -> Array {
+    let a = divided(&a.stop_gradient(), &power_below(&extent(a).max(Keep(-1))));
+    let condition = a.equal(0).select(0, extent(&(inv(&a).mt() * &a))).sum(Keep([-2, -1]));
+    !(condition * Limits::of(a.dtype()).epsilon).less(1.0 / ROUNDINGS)
 }
 
 /// Whether `a` is real, and has a real eigenvalue below `floor`.

@@ -37,11 +37,17 @@ impl PseudoInverse {
         let a = divided(a, &columns);
         // The rows of a tall matrix weigh its equations against each other. Those of a wide one are mere units.
         let rows = if m < n { units(&a, -1) } else { columns.slice_axis(0..1, -1).ones_like() };
-        let (u, s, vh) = svd(&divided(&a, &rows));
+        let a = divided(&a, &rows);
+        let (u, s, vh) = svd(&a);
 
-        let cutoff = s.slice_axis(0..1, -1) * (roundings(m.min(n)) * Limits::of(a.dtype()).epsilon);
+        let rounding = s.slice_axis(0..1, -1) * Limits::of(a.dtype()).epsilon;
+        let cutoff = roundings(m.min(n)) * &rounding;
         let (reciprocals, columns) = (reciprocals_above(&s, &cutoff), columns.mt());
-        let noise = (&reciprocals * cutoff).expand_dims(-2);
+        // The cutoff allows for the worst. What is really left of a column is mostly far less, so that a small column
+        // can still be seen to take part in a dependence of large ones.
+        let kept = u.matmul(&(reciprocals.not_equal(0).select(&s, 0).expand_dims(-1) * &vh));
+        let left_over = (a - kept).abs().square().sum(if m < n { -1 } else { -2 }).max(Keep(-1)).sqrt();
+        let noise = (&reciprocals * left_over.clip(rounding, cutoff)).expand_dims(-2);
         let left = if m < n { weighted_inverse(&u, &noise, &rows) } else { u.adjoint() };
         let right = weighted_inverse(&vh.adjoint(), &noise, &columns).adjoint();
         PseudoInverse { rows, columns, left, reciprocals: reciprocals.expand_dims(-1), right }

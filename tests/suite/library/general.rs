@@ -19,6 +19,24 @@ fn eigenvectors_have_derivatives_to_second_order() {
 }
 
 #[test]
+fn a_vector_has_a_derivative_though_other_values_repeat() {
+    let repeated = array([1.0, 1.0, 1.0, 3.0]).diag(0);
+    let rank_one = (arange(4, F64) + 1).outer(&array([0.1, 0.2, 0.3, 0.4]));
+    let a = stack([repeated.update(s![0, 1]).set(1.0), repeated.clone(), ones([4, 4], F64), rank_one], 0);
+    let largest = |a: &Array| (eig(a).1.at(s![.., .., -1]).square(), eigvals(a).at(s![.., -1]));
+    check_grads(jit(largest), &a, 1).unwrap();
+    let symmetric = |a: &Array| (eigh(a).1.at(s![.., -1]).square(), svd(a).0.at(s![.., 0]).square());
+    check_grads(jit(symmetric), &repeated, 1).unwrap();
+
+    let vectors: [fn(&Array) -> Array; 3] = [|a| eig(a).1.real(), |a| eigh(a).1, |a| svd(a).0];
+    for vectors in vectors {
+        let of_repeated = |a: &Array| vectors(a).at(s![.., 1]).sum(..);
+        assert!(grad(of_repeated)(&repeated).isnan().any(..).item::<bool>());
+        assert!(jvp(of_repeated, &repeated, &random(&[4, 4], F64, 0)).1.item::<f64>().is_nan());
+    }
+}
+
+#[test]
 fn a_real_form_with_blocks_has_derivatives_to_second_order() {
     // Pairs of eigenvalues lie on both sides of the cuts between halves.
     let a = random(&[12, 5, 5], F64, 2);
@@ -80,6 +98,24 @@ fn a_singular_covariance_has_a_root_and_a_nilpotent_matrix_has_none() {
     assert_close(&root.mt(), &root, 1e-6);
     assert_close(&sqrtm(&a.astype(C128)), &root, 1e-6);
     assert!(!sqrtm(&eye_offset(2, 2, 1, F64)).isfinite().all(..).item::<bool>());
+}
+
+#[test]
+fn a_jordan_block_with_no_root_has_none_in_any_basis() {
+    let basis = eye(4, F64) + 0.2 * random(&[30, 4, 4], F64, 0);
+    for dtype in [F32, F64] {
+        let are_finite = |value: f64, coupling: f64| {
+            let a = array([value, value, 1.0, 2.0]).diag(0).update(s![0, 1]).set(coupling);
+            let a = basis.matmul(&a).matmul(&inv(&basis)).astype(dtype);
+            [sqrtm(&a), logm(&a)].map(|x| x.isfinite().all([1, 2]).sum(0).item::<i64>())
+        };
+        assert_eq!([are_finite(0.0, 1.0), are_finite(-1.0, 1.0)], [[0, 0]; 2]);
+        assert_eq!([are_finite(0.0, 0.0), are_finite(0.05, 1.0)], [[30, 0], [30, 30]]);
+    }
+    // Rounding its elements does not bring this one any nearer to such a block.
+    let a = array([[1e-10, 1.0], [0.0, 1e-10]]);
+    assert_close(&(sqrtm(&a).at(s![0, 1]) / 5e4), &array(1.0), 1e-14);
+    assert_close(&(logm(&a).at(s![0, 1]) / 1e10), &array(1.0), 1e-14);
 }
 
 #[test]

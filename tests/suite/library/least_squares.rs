@@ -61,6 +61,14 @@ fn the_solution_is_shortest_in_the_given_units() {
 }
 
 #[test]
+fn a_small_column_takes_part_in_a_dependence_of_large_ones() {
+    // The sum keeps about six bits of `d`.
+    let (t, d) = (linspace(0.0, 2e5, 1000, F32), Key::new(0).uniform(1000, F32));
+    let found = lstsq(&stack([&t, &d, &(&t + &d)], 1), &(2 * &t + 3 * &d));
+    assert_absolute(&found, &[1.0 / 3.0, 4.0 / 3.0, 5.0 / 3.0], 0.1);
+}
+
+#[test]
 fn the_pseudo_inverse_of_a_transpose_is_the_transpose() {
     let t = arange(50, F64) + 1.7e9;
     let a = stack([t.ones_like(), t], 1);
