@@ -1,12 +1,13 @@
 //! The calls of LAPACK for general eigenvalues, and those that reduce a matrix by reflections or apply them.
 
-use tracelift_ir::{DType, Linalg, Primitive, Scalar, Value};
+use tracelift_ir::{DType, Linalg, Monoid, Primitive, Scalar, Value};
 
 use super::Rule;
-use crate::formulas::arrays::parts;
+use crate::formulas::arrays::{conj, parts};
 use crate::formulas::eigenvalues::{band, eigenvalues, settled};
-use crate::formulas::factor::{Grid, adjoint, hermitian, identity, matrix_shape};
+use crate::formulas::factor::{Grid, adjoint, hermitian, identity, matrix_shape, pivot, product};
 use crate::formulas::reflections::{apply_reflections, hessenberg, pivoted_householder};
+use crate::formulas::scaling::epsilon;
 use crate::formulas::step::{Step, ensure};
 
 impl<'a> Rule<'_, 'a> {
@@ -49,14 +50,42 @@ impl<'a> Rule<'_, 'a> {
                 let found = factor(Linalg::Eig { vectors: left || right })?;
                 let one = identity(self.draft, found[0].dtype(), &batch, n, n);
                 let right = found.get(1).copied().unwrap_or(one);
-                // The left vectors are the rows of the inverse of the right ones.
-                let inverse = || self.draft.apply(Primitive::Linalg(Linalg::Solve), &[right, one]);
-                let left = if left { settled(adjoint(inverse())?, !a.dtype().is_complex())? } else { one };
+                let left = if left { left_vectors(a, found[0], right)? } else { one };
                 [listed(found[0]), vec![left, right, success]].concat()
             }
             _ => return Ok(None),
         }))
     }
+}
+
+/// The left eigenvectors of `a`, given its eigenvalues and right vectors.
+///
+/// They are the rows of the inverse of the right ones, but for a defective matrix there is no such inverse. They are also
+/// right vectors of `aᴴ`, but those come in another order, and do not tell close eigenvalues apart. So each is taken from
+/// the inverse, unless that leaves a much larger residual.
+fn left_vectors<'a>(a: Value<'a>, values: Value<'a>, right: Value<'a>) -> Step<Value<'a>> {
+    let (draft, (batch, _, n), Grid { down, across, rows, columns, .. }) = (a.draft(), matrix_shape(a)?, Grid::of(a)?);
+    let (mirror, one) = (adjoint(a)?, identity(draft, right.dtype(), &batch, n, n));
+    let inverse = draft.apply(Primitive::Linalg(Linalg::Solve), &[right, one]);
+    let found = draft.apply_many(Primitive::Linalg(Linalg::Eig { vectors: true }), &[mirror])?;
+    let [wanted, offered] = [conj(values), found[0]].map(|values| values.reshape(&[&batch[..], &[1, n]].concat()));
+
+    // Each value takes the nearest one's vector. The copies of a repeated value take those that tie in turn.
+    let as_column = |row: Value<'a>| row.swap_axes(down, across);
+    let copy_number = |row: Value<'a>| {
+        (as_column(row).eq(row) & rows.lt(columns)).convert(DType::I32).reduce_keeping(Monoid::Add, &[down])
+    };
+    let distances = (as_column(offered) - wanted).abs();
+    let is_nearest = distances.eq(distances.reduce_keeping(Monoid::Min, &[down]));
+    let is_in_turn = as_column(copy_number(offered)).eq(copy_number(wanted));
+    let choice = pivot(is_in_turn.convert(distances.dtype()), is_nearest, rows, &[down]);
+    let matched = product(found[1], rows.eq(choice).convert(right.dtype()));
+
+    let keeps_signs = !a.dtype().is_complex();
+    let (inverted, matched) = (settled(adjoint(inverse)?, keeps_signs)?, settled(matched, keeps_signs)?);
+    let error = |u| (product(mirror.convert(right.dtype()), u) - u * wanted).abs().reduce_keeping(Monoid::Add, &[down]);
+    let rounding = a.abs().reduce_keeping(Monoid::Max, &[down, across]) * epsilon(distances);
+    Ok(error(inverted).le((error(matched) + rounding) * 8).select(inverted, matched))
 }
 
 /// `sytrd`: the matrix with the result in one triangle, the two real bands, and the reflections' factors.

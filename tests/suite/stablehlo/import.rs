@@ -212,3 +212,25 @@ fn top_k_orders_floats_totally() {
         assert_eq!(floats(&third), [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0]);
     }
 }
+
+#[cfg(feature = "linalg")]
+#[test]
+fn a_defective_matrix_has_left_eigenvectors() {
+    let program = import(
+        "func.func @main(%a: tensor<4x4xf64>) -> (tensor<4xf64>, tensor<4x4xcomplex<f64>>) {
+           %0:5 = stablehlo.custom_call @lapack_dgeev_ffi(%a)
+             {mhlo.backend_config = {compute_left = 86 : ui8, compute_right = 86 : ui8}} : (tensor<4x4xf64>)
+             -> (tensor<4xf64>, tensor<4xf64>, tensor<4x4xcomplex<f64>>, tensor<4x4xcomplex<f64>>, tensor<i32>)
+           return %0#0, %0#2 : tensor<4xf64>, tensor<4x4xcomplex<f64>>
+         }",
+    );
+    let chain = eye_offset(4, 4, 1, F64);
+    let beside_a_pair = array([0.0, 0.0, 3.0, 3.0]).diag(0).update(s![0, 1]).set(1.0);
+    for (a, rank) in [(&chain + 2.0 * eye(4, F64), 1), (chain.t(), 1), (chain, 1), (beside_a_pair, 3)] {
+        let found = program.call(&[&a]);
+        let (values, left) = (&found[0], found[1].real());
+        assert_near(&a.t().matmul(&left), &(&left * values), 1e-14);
+        assert_near(&left.square().sum(0), &ones(4, F64), 1e-14);
+        assert_eq!(linalg::matrix_rank_with(&left, linalg::RankOptions::default().rcond(1e-9)).item::<i64>(), rank);
+    }
+}
