@@ -7,6 +7,7 @@ use super::series::by_precision;
 use crate::caller::at_caller;
 use crate::ops::{Domain, Operand, Value};
 use crate::tracing::{Array, fused};
+use crate::transforms::with_jvp;
 
 /// `log(p / (1 - p))`, the inverse of [`sigmoid`](Array::sigmoid), accurate near 0, ½ and 1.
 ///
@@ -82,9 +83,17 @@ pub(crate) fn log_ratio(x: &Array, y: &Array) -> Array {
     at_caller(|| LOG_RATIO.at((), [x, y]))
 }
 
-/// `x` times a logarithm, but 0 where `x` is 0 and the logarithm is not finite.
+/// `x` times a logarithm, but 0 where `x` is 0 and the logarithm is not finite. The same holds of `x` times each derivative
+/// of the logarithm, which overflows long before the logarithm does. That rule is for a [`Formula`], as it has no transpose.
 pub(crate) fn times_log(x: &Array, log: &Array) -> Array {
-    (x.equal(0) & !log.isfinite()).select(0, x * log)
+    fn product(factor: &Array, operands: &[&Array]) -> Array {
+        (operands[0].equal(0) & !operands[1].isfinite()).select(0, factor * operands[1])
+    }
+    let term = |operands: &[&Array], _: &Array, position, tangent: &Array| match position {
+        0 => product(tangent, operands),
+        _ => times_log(operands[0], tangent),
+    };
+    with_jvp("times_log", &[x, log], |operands| product(operands[0], operands), term)
 }
 
 /// `log(1 - exp(x))` for an `x` that is not positive.

@@ -36,6 +36,21 @@ fn functions_are_smooth_at_zero() {
 }
 
 #[test]
+fn a_power_of_zero_adds_nothing_where_the_slope_of_its_logarithm_overflows() {
+    let cases: [(Of, [f64; 2]); 4] = [
+        (|mu| poisson::logpmf(0, mu), [-1.0, 0.0]),
+        (|x| gamma::logpdf(x, 1, 1), [-1.0, 0.0]),
+        (|x| beta::logpdf(x, 1, 3), [-2.0, -2.0]),
+        (|p| binomial::cdf(0, 5, p), [-5.0, 20.0]),
+    ];
+    for (f, right) in cases {
+        for (order, right) in (1..).zip(right) {
+            assert_absolute(&derivative(&f, order, &array([0.0, 1e-320, 1e-200])), &[right; 3], 1e-13);
+        }
+    }
+}
+
+#[test]
 fn mixed_derivatives_agree_with_differences() {
     // The points take the series, the continued fraction on either side, and the quadrature.
     let point = (array([0.1, 3.0, 2.0, 5000.0]), array([0.4, 1.5, 6.0, 5030.0]));
