@@ -208,6 +208,15 @@ impl<'a> Term<'a> {
         })
     }
 
+    /// A named function of this term, which is built only once for all who can see its results.
+    pub fn shared<const N: usize>(self, name: &'static str, function: impl FnOnce() -> [Self; N]) -> [Self; N] {
+        self.with(|b| b.recall(name, self.value)).map(|results| self.terms(&results)).unwrap_or_else(|| {
+            let results = function();
+            self.with(|b| b.remember(name, self.value, results.map(|term| term.value).into()));
+            results
+        })
+    }
+
     /// `rare()` in the lanes where this mask holds, and `usual` in the others. `rare` runs only if a lane needs it.
     pub fn rarely<const N: usize>(self, usual: [Self; N], rare: impl FnOnce() -> [Self; N]) -> [Self; N] {
         match self.as_constant() {

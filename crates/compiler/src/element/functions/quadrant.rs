@@ -20,7 +20,8 @@ impl<'a> Quadrant<'a> {
         let turns = x.mul_add(FRAC_2_PI, rounder);
         let rest = (0..3).fold(x, |rest, part| (turns - rounder).mul_add(-HALF_PI_POSITIVE.get(part, x), rest));
         let is_huge = x.abs().gt(by_precision(x, || two_to(15), || two_to(32)));
-        let [turns, rest] = is_huge.rarely([turns, rest], || reduce_huge(x));
+        // A sine and a cosine of one angle, which its derivative brings together, then share their polynomials too.
+        let [turns, rest] = x.shared("quadrant", || is_huge.rarely([turns, rest], || reduce_huge(x)));
         Quadrant { turns: turns.bits(), rest }
     }
 }

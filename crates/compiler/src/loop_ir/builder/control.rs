@@ -144,6 +144,16 @@ impl Builder {
         result
     }
 
+    /// The results that [`Builder::remember`] was given for a named pure function of one value, if they are in sight. The
+    /// builder itself shares only single operations, and not branches.
+    pub fn recall(&self, name: &'static str, operand: Value) -> Option<Vec<Value>> {
+        self.built.get(&(name, operand)).filter(|results| results.iter().all(|&x| self.is_in_sight(x))).cloned()
+    }
+
+    pub fn remember(&mut self, name: &'static str, operand: Value, results: Vec<Value>) {
+        self.built.insert((name, operand), results);
+    }
+
     /// Whether a loop with these bounds makes a pass, if that is known.
     pub(super) fn runs(&self, start: Value, end: Value) -> Option<bool> {
         Some((self.as_constant(start)? as i64) < self.as_constant(end)? as i64)

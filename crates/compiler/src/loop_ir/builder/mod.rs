@@ -34,6 +34,8 @@ pub struct Builder {
     /// The scope that defines each value.
     homes: Vec<Home>,
     shared: FxHashMap<(Op, Type), Value>,
+    /// What [`Builder::remember`] has been given.
+    built: FxHashMap<(&'static str, Value), Vec<Value>>,
     /// The open scopes, from the function's body inwards.
     frames: Vec<Frame>,
     scopes_opened: u32,
@@ -98,6 +100,7 @@ impl Builder {
             parameters: Vec::new(),
             values: Vec::with_capacity(128),
             homes: Vec::with_capacity(128),
+            built: FxHashMap::default(),
             shared: FxHashMap::with_capacity_and_hasher(112, Default::default()),
             frames: vec![body],
             scopes_opened: 0,
