@@ -66,6 +66,10 @@ impl Grains<'_> {
         }
     }
 
+    pub fn has_columns(&self, id: Id) -> bool {
+        self.grains[id.index()].rows.is_some()
+    }
+
     /// Whether a node joins flattened pieces, whose shapes are lost to a consumer that inlines it.
     pub fn joins_flattened(&self, id: Id) -> bool {
         let is_flattened = |piece: &Id| self.grains[piece.index()].unflattened.is_some();

@@ -193,6 +193,11 @@ impl Costs<'_> {
         spared > 0 && gathered * (spared * GATHER_COST) as f64 > storing as f64 + computing
     }
 
+    /// Whether an element of a node takes more loads than storing it and loading it again would.
+    pub fn has_many_sources(&self, id: Id) -> bool {
+        self.loads(id, &mut { COUNTED_NODES }) > 2
+    }
+
     /// The loads that one element of a node takes, as far as so many nodes as are `left` show.
     fn loads(&self, id: Id, left: &mut usize) -> usize {
         let (graph, mut loads) = (self.graph, 0);

@@ -108,7 +108,9 @@ fn long_formulas(graph: &Graph) -> Vec<Id> {
         let bundles = (graph[id].size() * graph[id].dtype.size().max(4)).div_ceil(NARROW / 8);
         let [bundled, vector] = totals.entry(families.head(id)).or_default();
         *bundled += bundles * steps(graph, id) * own_cost(graph, id);
-        *vector += costs(graph, id)[1];
+        // The entry stores a scalar and its address, and the kernel loads both.
+        let is_passed = |&&x: &&Id| graph[x].size() == 1 && !matches!(graph[graph.owner(x)].op, Op::Constant(_));
+        *vector += costs(graph, id)[1] + 4 * graph[id].operands.iter().filter(is_passed).count();
     }
     let is_long = |&id: &Id| {
         let [bundled, vector] = totals[&families.head(id)];

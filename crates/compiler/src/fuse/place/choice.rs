@@ -25,6 +25,9 @@ impl Placer<'_> {
             return false;
         }
         let x = graph.owner(node.operands[0]);
+        if self.is_better_transposed_whole(id) {
+            self.require(x, false);
+        }
         // A view that repeats its operand leaves the storing to that.
         let repeats = node.op.is_view() && node.size() > graph[x].size();
         let is_heavy = |request: &Use| !repeats && self.indices.weight(&request.index) > MAX_INDEX_WEIGHT;
@@ -90,6 +93,18 @@ impl Placer<'_> {
         let hopes = inlines && self.costs.wants_tile(id, demand) && (self.may_tile)(id);
         self.placement.hoped.extend(hopes.then_some(id));
         inlines && !hopes
+    }
+
+    /// Whether a node transposes short rows that are made by columns, from several arrays. Inlined, each of those would be
+    /// stored and transposed. Otherwise they stay in registers, and only their result is.
+    fn is_better_transposed_whole(&self, id: Id) -> bool {
+        let (Op::Strided(strides), x) = (&self.graph[id].op, self.graph[id].operands[0]) else { return false };
+        let last = self.graph[id].shape.len().saturating_sub(1);
+        let moves_last = strides.last().is_some_and(|stride| stride.steps.iter().any(|&(axis, _)| axis < last));
+        moves_last
+            && self.graph[id].size() == self.graph[x].size()
+            && self.grains.has_columns(x)
+            && self.costs.has_many_sources(x)
     }
 
     /// Whether a request is for a cheap step from the memory of a matrix to the registers of a product of few rows. Such a
