@@ -1,6 +1,6 @@
 """Times the object files of `main.rs` beside CasADi's generated C, and the building of both.
 
-Run it from the project's root. It fails if a Jacobian is wrong, or if a row of the example's quadrotor misses its target.
+Run it from the project's root. It fails if a Jacobian is wrong, or if the one that the example uses misses a target.
 """
 
 import argparse
@@ -16,7 +16,8 @@ import models
 import numpy as np
 
 HORIZON = 20
-# The least speed-ups of running and of building.
+# The function that `examples/mpc` calls, and its least speed-ups of running and of building.
+EXAMPLE = "quadrotor_horizon"
 TARGETS = 1, 20
 
 
@@ -64,7 +65,7 @@ def main():
                 ratios = their_run / run, their_build / build
                 print(f"{ours:18} {run:8.0f} {their_run:8.0f} {ratios[0]:6.2f}", end=" ")
                 print(f"{build:10.1f} {their_build:8.0f} {ratios[1]:6.1f}", flush=True)
-                if name == "quadrotor" and any(ratio < target for ratio, target in zip(ratios, TARGETS, strict=True)):
+                if ours == EXAMPLE and any(ratio < target for ratio, target in zip(ratios, TARGETS, strict=True)):
                     misses.append(ours)
     if misses:
         sys.exit(f"below the target: {', '.join(misses)}")

@@ -113,10 +113,9 @@ pub fn compile_standalone(program: &Program, request: standalone::Request) -> Re
     let schedule = schedule(&graph, &mut indices)?;
     // The plan depends only on the number of threads, which is 1 for all the machines.
     let memory = plan_memory(&graph, &schedule, &mut indices, &request.machines[0])?;
-    standalone::link(request, |machine| {
-        let shared = Request { for_each: request.for_each, ..Request::default() };
-        Assembly { starts: Starts::Unlisted, ..assembly(&graph, &schedule, &memory, machine, shared) }
-            .objects(&mut indices)
+    standalone::link(request, |machine, for_each| {
+        let assembly = assembly(&graph, &schedule, &memory, machine, Request { for_each, ..Request::default() });
+        Assembly { starts: Starts::Unlisted, ..assembly }.objects(&mut indices.clone())
     })
 }
 

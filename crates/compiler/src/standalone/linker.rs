@@ -8,7 +8,7 @@ use super::{Contents, Part, Reference, imports, processor};
 use crate::artifact::{Code, Import, Layout, Symbol};
 use crate::backend::{self, Addressing, Backend, Object};
 use crate::error::Error;
-use crate::loop_ir::{Function, NARROW};
+use crate::loop_ir::Function;
 use crate::lower::Module;
 use crate::machine::{Features, Machine};
 
@@ -38,8 +38,6 @@ pub(super) struct Version {
     /// The bytes of its arena, and of the scratch memory that follows.
     pub arena: usize,
     scratch: usize,
-    /// Whether wider vectors would not help, since it leaves those of its own machine unused.
-    pub is_final: bool,
 }
 
 impl Version {
@@ -100,7 +98,6 @@ impl Linker {
             parts.insert(symbol, part);
         }
 
-        let is_final = machine.vector_bits > NARROW && !objects.iter().any(|object| object.is_wide);
         let entry = self.parts.len();
         for (number, mut object) in objects.into_iter().enumerate() {
             for (_, _, symbol) in &mut object.relocations {
@@ -110,7 +107,7 @@ impl Linker {
             self.add(&if number == 0 { format!("{prefix}_entry") } else { format!("{prefix}_f{number}") }, object);
         }
         let Layout { arena, scratch, .. } = module.layout;
-        Ok(Version { features: machine.features, entry, arena, scratch, is_final })
+        Ok(Version { features: machine.features, entry, arena, scratch })
     }
 
     /// The most stack that a call of a function takes, if each function calls all that it names.

@@ -13,12 +13,15 @@ mod linker;
 mod messages;
 mod processor;
 
+use std::sync::OnceLock;
+
 use tracelift_ir::Primitive;
 
 use crate::artifact::{Code, Field, Layout, Routine, Symbol};
 use crate::backend::{Addressing, Backend, ForEach, Object};
 use crate::error::Error;
 pub use crate::expand::routines::Formulas;
+use crate::loop_ir::NARROW;
 use crate::lower::Module;
 use crate::machine::Machine;
 use linker::{Linker, Version};
@@ -91,18 +94,18 @@ pub struct Reference {
     pub addend: usize,
 }
 
-/// Makes an image from what `compile` gives for each machine.
+/// The functions of a program for one machine, and all else.
+type Compiled = Result<(Vec<Object>, Module), Error>;
+
+/// Makes an image from what `compile` gives for each machine, perhaps with the help of a parallel map.
 pub(crate) fn link(
     request: Request,
-    mut compile: impl FnMut(&Machine) -> Result<(Vec<Object>, Module), Error>,
+    compile: impl Fn(&Machine, Option<ForEach>) -> Compiled + Sync,
 ) -> Result<Image, Error> {
-    let (mut linker, mut versions) = (Linker::default(), Vec::<Version>::new());
+    let (mut linker, mut versions) = (Linker::default(), Vec::new());
     let (mut routines, mut layout) = (Vec::new(), Layout::default());
-    for machine in request.machines {
-        if versions.last().is_some_and(|version| version.is_final) {
-            break;
-        }
-        let (objects, module) = compile(machine)?;
+    for (machine, compiled) in request.machines.iter().zip(compile_all(request, compile)) {
+        let (objects, module) = compiled?;
         refuse_host_calls(&module.routines)?;
         versions.push(linker.add_version(machine, objects, &module)?);
         // Both are the same for every machine, but for the sizes that the version keeps.
@@ -118,6 +121,28 @@ pub(crate) fn link(
     let workspace_bytes = Version::most_room(&versions) + Code::ALIGNMENT - 1;
     let stack_bytes = linker.stack_bytes(function);
     Ok(Image { parts: linker.finish()?, function, explanation, workspace_bytes, stack_bytes })
+}
+
+/// Compiles for the machines in turn, until one leaves its wide vectors unused, so that wider ones would not help.
+fn compile_all(request: Request, compile: impl Fn(&Machine, Option<ForEach>) -> Compiled + Sync) -> Vec<Compiled> {
+    let in_turn = |machines: &[Machine], for_each: Option<ForEach>| {
+        let mut all = Vec::new();
+        for machine in machines {
+            let compiled = all.push_mut(compile(machine, for_each));
+            let is_narrow = |(objects, _): &(Vec<Object>, _)| !objects.iter().any(|object| object.is_wide);
+            if machine.vector_bits > NARROW && compiled.as_ref().is_ok_and(is_narrow) {
+                break;
+            }
+        }
+        all
+    };
+    // The first of several is all Cranelift's, and takes as long as the others together.
+    let (Some(for_each), [_, _, ..]) = (request.for_each, request.machines) else {
+        return in_turn(request.machines, request.for_each);
+    };
+    let (groups, results) = ([&request.machines[..1], &request.machines[1..]], [OnceLock::new(), OnceLock::new()]);
+    for_each(2, &|job| _ = results[job].get_or_init(|| in_turn(groups[job], None)));
+    results.into_iter().flat_map(|result| result.into_inner().expect("both jobs have run")).collect()
 }
 
 fn refuse_host_calls(routines: &[Routine]) -> Result<(), Error> {
