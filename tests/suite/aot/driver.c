@@ -68,7 +68,7 @@ int main(void) {
         /* A workspace may start anywhere, and one that starts just after a cache line has the least to spare. */
         size_t slack = n == WORKSPACE ? (63 - sizes[n]) % 64 : 0;
         unsigned char *start = arrays[n] = guarded(sizes[n] + slack);
-        if (n < INPUTS) {
+        if (n < INPUTS && sizes[n]) {
             assert(fread(start, 1, sizes[n], inputs) == sizes[n]);
             assert(!mprotect(start + sizes[n] - whole_pages(sizes[n]), whole_pages(sizes[n]), PROT_READ));
         }
