@@ -61,7 +61,7 @@ check() {
     TRACELIFT_SEEDS=0..3 run_tests random::{chains_of_movement,straight_lines,products_with,control_flow,under_transforms}
 
     step "The hash of a trained network"
-    here=$(cargo run --locked --quiet --example reproducible | grep '^weights: ')
+    here=$(cargo run --locked --all-features --quiet --example reproducible | grep '^weights: ')
     there=$("$@" "$target/$triple/$triple/debug/examples/reproducible${suffix:-}" | grep '^weights: ')
     echo "$there"
     [ "$there" = "$here" ] || fail "this computer gives $here"

@@ -154,6 +154,9 @@ pub use tree::{PerLeaf, Static, Tree};
 mod manual {
     #[doc = include_str!("../README.md")]
     struct Readme;
+    #[cfg(feature = "aot")]
+    #[doc = include_str!("../docs/aot.md")]
+    struct Aot;
     #[doc = include_str!("../docs/architecture.md")]
     struct Architecture;
     #[cfg(feature = "pjrt")]

@@ -7,6 +7,7 @@ mod interface;
 #[cfg(feature = "linalg")]
 mod matrices;
 pub mod runner;
+mod script;
 mod values;
 
 use tracelift::prelude::*;
