@@ -92,7 +92,7 @@ def load(text: str, **options: Any) -> Function:
     primitive.multiple_results = True
     primitive.def_abstract_eval(result_types)
     mlir.register_lowering(primitive, lower)
-    function = jax.jit(lambda *arguments: primitive.bind(*arguments), **options)
+    function: Function = jax.jit(lambda *arguments: primitive.bind(*arguments), **options)
 
     def checked(*arguments: Any) -> Sequence[jax.Array]:
         *results, status = function(*arguments)

@@ -18,7 +18,7 @@ use crate::transforms::Version;
 
 /// A plugin does not tell how much of the host's memory an executable holds. XLA's for the CPU holds about so much, and
 /// so much more for each byte of the program's text.
-const EXECUTABLE_BYTES: usize = 512 << 10;
+const EXECUTABLE_BYTES: usize = 1 << 20;
 const BYTES_PER_CHARACTER: usize = 32;
 
 /// The layouts of the leaves that a function takes and gives.
@@ -101,10 +101,16 @@ impl Code {
 
         let results = self.executable.run(&inputs, &spared).unwrap_or_else(|failure| {
             let line = self.source.map_or_else(String::new, |line| format!(" at {line}"));
-            raise(failure.explain(format!("{} cannot run the function{line}", self.place())))
+            // An argument may have been lost with an earlier call, and this one may lose those that it was to use up.
+            let residents =
+                || leaves.iter().enumerate().filter_map(|(at, leaf)| Some((at, leaf.resident::<Shards>()?)));
+            residents().filter(|(_, shards)| shards.was_at_stake()).for_each(|(_, shards)| shards.wait().or_raise());
+            let error = failure.explain(format!("{} cannot run the function{line}", self.place()));
+            let is_at_stake = |at| self.donated.contains(&at) && !spared.contains(&(at as i64)) && copies[at].is_none();
+            residents().filter(|&(at, _)| is_at_stake(at)).for_each(|(_, shards)| shards.note_stake(&error));
+            raise(error)
         });
-        let shards =
-            |(buffers, layout): (_, &Arc<Layout>)| Shards { layout: layout.clone(), buffers, source: self.source };
+        let shards = |(buffers, layout): (_, &Arc<Layout>)| Shards::new(layout, buffers, self.source);
         let mut results = results.into_iter().zip(&self.layouts.outputs).map(shards);
         let outputs = self.types.iter().zip(&mut results).map(|(ty, shards)| shards.into_array(ty)).collect();
         Outcome { outputs, verdict: results.next().map_or(Ok(()), |status| self.judge(&status)) }
@@ -134,7 +140,7 @@ fn notes(grid: &Grid, layouts: &Layouts, captured: &[Arc<Captured>], donated: &[
     let inputs = layouts.arguments.iter().chain(captured.iter().map(|captured| &captured.shards().layout));
     Notes {
         module: format!("mhlo.num_partitions = {devices} : i32, mhlo.num_replicas = 1 : i32"),
-        declarations: if devices > 1 { grid.declaration() + "\n" } else { String::new() },
+        mesh: if devices > 1 { grid.declaration() + "\n" } else { String::new() },
         function: String::new(),
         inputs: inputs.enumerate().map(input).collect(),
         outputs: layouts.outputs.iter().filter_map(sharding).collect(),

@@ -1,6 +1,6 @@
 //! An array on devices, and its ways there and back.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tracelift_ir::{Source, Type};
 
@@ -17,10 +17,16 @@ pub(super) struct Shards {
     /// One for each device of the layout.
     pub buffers: Vec<DeviceBuffer>,
     /// The line that built the function which computes them. Its errors may come long after its call.
-    pub source: Source,
+    source: Source,
+    /// The error of a call that was to use them up. The plugin may have done so even though it failed.
+    failed_call: OnceLock<Box<Error>>,
 }
 
 impl Shards {
+    pub fn new(layout: &Arc<Layout>, buffers: Vec<DeviceBuffer>, source: Source) -> Shards {
+        Shards { layout: layout.clone(), buffers, source, failed_call: OnceLock::new() }
+    }
+
     /// Those of an array, if it is on devices in this very layout.
     pub fn of<'a>(array: &'a Array, layout: &Arc<Layout>) -> Option<&'a Shards> {
         array.resident::<Shards>().filter(|shards| Arc::ptr_eq(&shards.layout, layout) || shards.layout == *layout)
@@ -46,7 +52,7 @@ impl Shards {
                 .map_err(|failure| failure.explain(format!("cannot copy {} to {}", array.ty(), processor.name())))
         };
         let buffers = layout.processors.iter().zip(&layout.tiles).map(send).collect::<Result<_, _>>();
-        Shards { layout: layout.clone(), buffers: buffers.or_raise(), source: source() }
+        Shards::new(layout, buffers.or_raise(), source())
     }
 
     pub fn into_array(self, ty: &Type) -> Array {
@@ -58,7 +64,19 @@ impl Shards {
         self.buffers.iter().try_for_each(DeviceBuffer::wait).map_err(|failure| self.explain(failure))
     }
 
+    /// Notes that a call to which they were donated has failed. If they are gone, reading them gives its error.
+    pub fn note_stake(&self, error: &Error) {
+        self.failed_call.get_or_init(|| Box::new(error.clone()));
+    }
+
+    pub fn was_at_stake(&self) -> bool {
+        self.failed_call.get().is_some()
+    }
+
     fn explain(&self, failure: Failure) -> Error {
+        if let Some(error) = self.failed_call.get() {
+            return Error::clone(error);
+        }
         let line = self.source.map_or_else(String::new, |line| format!(" at {line}"));
         failure.explain(format!("the work given to {}{line} has failed", layout::name(&self.layout.processors)))
     }

@@ -22,6 +22,7 @@ use crate::tree::Tree;
 
 /// XLA starts threads for each device of the CPU, and ends the process if it cannot.
 const MOST_CPU_DEVICES: usize = 256;
+const CPU_DEVICE_COUNT: &str = "cpu_device_count";
 
 /// A GPU or another device that a PJRT plugin drives, or else [the host](Device::host). It is cheap to clone.
 ///
@@ -57,6 +58,10 @@ impl Device {
             let message = format!("cannot ask for {count} devices of the CPU. Ask for 1 to {MOST_CPU_DEVICES}");
             return Err(Error::misuse("Device::list", message, source()));
         }
+        if options.settings.iter().any(|(name, _)| name == CPU_DEVICE_COUNT) {
+            let message = format!("`{CPU_DEVICE_COUNT}` is not set by name. Use `PluginOptions::cpu_devices`");
+            return Err(Error::misuse("Device::list", message, source()));
+        }
         let (plugin, failed) = (Plugin::load(path)?, format!("{}: the plugin cannot open its devices", path.display()));
         let open = |options: &PluginOptions| {
             Client::shared(plugin, &options.settings).map_err(|failure| failure.explain(&failed))
@@ -64,7 +69,7 @@ impl Device {
         // Only a client tells its platform, and other plugins refuse the CPU's option.
         let mut client = open(options)?;
         if let Some(count) = options.cpu_devices.filter(|_| client.platform == "cpu") {
-            client = open(&options.clone().set("cpu_device_count", count as i64))?;
+            client = open(&options.clone().set(CPU_DEVICE_COUNT, count as i64))?;
         }
         let device = |processor| {
             let place = Place::new(Grid { processors: [processor].into(), axes: Vec::new() });

@@ -55,3 +55,18 @@ fn exhausted_memory_is_an_error_however_late_it_comes() {
     assert!(errors[0].to_string().contains(&format!("{}:{line}:", file!())), "{}", errors[0]);
     assert_same(&first(&ones([1, 1], F32)), &x);
 }
+
+#[test]
+fn a_state_that_a_failing_device_has_lost_gives_that_error() {
+    let Some(device) = devices(1) else { return };
+    let step = device.jit_mut(|x: &mut Array| {
+        *x = &*x + 1;
+        x.broadcast_to([1 << 23, 1 << 23]) + 1
+    });
+    let mut state = device.put(&array(1.0f32));
+    assert!(matches!(catch(|| step(&mut state).to_string()), Err(Error::Limit { .. })));
+    for outcome in [catch(|| device.jit(|x: &Array| x * 1)(&state).item::<f32>()), catch(|| state.item::<f32>())] {
+        // A plugin that fails before it takes the state leaves it as it was.
+        assert!(matches!(outcome, Ok(1.0) | Err(Error::Limit { .. })), "{outcome:?}");
+    }
+}

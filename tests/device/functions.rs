@@ -115,7 +115,7 @@ fn transforms_compose_inside_and_outside() {
 }
 
 #[test]
-fn xla_takes_no_liberties_with_casts_or_nans() {
+fn xla_takes_no_liberties_with_casts_nans_or_division_by_zero() {
     let Some(device) = devices(1) else { return };
     let f = |x: &Array| {
         let is_nan = [x.maximum(0), x.minimum(0), x.max(..), x.relu()].map(|y| y.isnan());
@@ -123,6 +123,9 @@ fn xla_takes_no_liberties_with_casts_or_nans() {
     };
     let x = array([1.000_123f32, -3.333_333, f32::NAN, 2.0]);
     assert_same(&device.jit(f)(&x), &f(&x));
+    let divided = |n: &Array| [n.clone(), n.astype(U8)].map(|n| (n.divmod(&n), n.floor_divide(0)));
+    let n = array([0, 3, i32::MIN]);
+    assert_same(&device.jit(divided)(&n), &divided(&n));
 }
 
 #[test]

@@ -81,6 +81,7 @@ fn a_plugins_failures_are_errors_in_its_own_words() {
     let refusal = Device::list(&plugin, &options).unwrap_err().to_string();
     assert!(refusal.ends_with(r#"no such options: ["a=b", "c=-3", "d=0.5", "e=true"]"#), "{refusal}");
     assert!(Device::list(&plugin, &PluginOptions::default().cpu_devices(0)).is_err());
+    assert!(matches!(Device::list(&plugin, &options.set("cpu_device_count", -1)), Err(Error::Misuse { .. })));
 
     let devices = Device::list(&plugin, &PluginOptions::default().cpu_devices(4)).unwrap();
     assert_eq!(format!("{devices:?}"), "[Device(mock:7, Mock 1)]");

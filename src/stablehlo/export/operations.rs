@@ -1,8 +1,8 @@
 //! The operation for each primitive that needs no expansion.
 
 use tracelift_ir::{
-    Axes, Binary, CallKind, Contraction, ConvAxis, FftKind, Linalg, Literal, Monoid, Primitive, Program, Scalar, Shape,
-    Type, Unary,
+    Axes, Binary, CallKind, Comparison, Contraction, ConvAxis, FftKind, Linalg, Literal, Monoid, Primitive, Program,
+    Scalar, Shape, Type, Unary,
 };
 
 use super::expand::comparator;
@@ -114,7 +114,25 @@ impl Writer {
             let broadcast = Primitive::Broadcast { shape: result.shape.clone(), axes: (0..x.ty.rank()).collect() };
             *x = self.apply(broadcast, std::slice::from_ref(x))?;
         }
-        Ok(self.op(name, &xs, &attributes, result))
+        let y = self.op(name, &xs, &attributes, result.clone());
+        if *primitive != Primitive::Binary(Binary::Div) || !result.dtype.is_integer() {
+            return Ok(y);
+        }
+        // StableHLO leaves a division by zero open, and XLA takes any `x / x` for 1.
+        let [zero, ones] = [0, -1].map(|n| self.constant(&Literal::scalar(result.dtype, Scalar::Int(n))));
+        let by_zero = self.apply(Primitive::Compare(Comparison::Eq), &[xs[1].clone(), zero])?;
+        self.apply(Primitive::Select, &[by_zero, ones, y])
+    }
+
+    /// An array of which every device of a mesh has all, in row-major order.
+    fn gathered(&mut self, x: &Value) -> Step<Value> {
+        if !self.has_mesh {
+            return Ok(x.clone());
+        }
+        let flat = self.apply(Primitive::Reshape([x.ty.size()][..].into()), std::slice::from_ref(x))?;
+        let ty = flat.ty.clone();
+        let whole = self.op("sdy.sharding_constraint", &[flat], "sharding = #sdy.sharding<@mesh, [{}]>", ty);
+        self.apply(Primitive::Reshape(x.ty.shape.clone()), &[whole])
     }
 
     /// A region that reads nothing from outside.
@@ -132,7 +150,10 @@ impl Writer {
     }
 
     fn fold(&mut self, name: &str, monoid: Monoid, x: &Value, attributes: &str, result: Type) -> Step<Vec<Value>> {
-        let operands = [x.clone(), self.constant(&monoid.identity(x.ty.dtype))];
+        // XLA's collectives cannot order complex numbers.
+        let is_ordered = x.ty.dtype.is_complex() && matches!(monoid, Monoid::Max | Monoid::Min);
+        let operands =
+            [if is_ordered { self.gathered(x)? } else { x.clone() }, self.constant(&monoid.identity(x.ty.dtype))];
         let region = self.combiner(Some(monoid), x)?;
         Ok(self.op_many(&format!("stablehlo.{name}"), &operands, attributes, &[region], &[result]))
     }
@@ -198,7 +219,9 @@ impl Writer {
     fn fft(&mut self, kind: FftKind, length: usize, xs: &[Value], result: Type) -> Step<Value> {
         let name = kind.name().to_uppercase();
         let attributes = format!("fft_type = #stablehlo<fft_type {name}>, {}", integers("fft_length", [length]));
-        let y = self.op("stablehlo.fft", xs, &attributes, result);
+        // XLA would gather it anyway, but into an order of axes that its own transform on the CPU then refuses.
+        let x = self.gathered(&xs[0])?;
+        let y = self.op("stablehlo.fft", &[x], &attributes, result);
         if matches!(kind, FftKind::Forward | FftKind::RealForward) {
             return Ok(y);
         }

@@ -24,8 +24,8 @@ pub(super) struct Value {
 #[derive(Default)]
 pub(crate) struct Notes {
     pub module: String,
-    /// Lines of the module that go before its function.
-    pub declarations: String,
+    /// The line that declares the module's mesh, if its arrays are split over one.
+    pub mesh: String,
     pub function: String,
     pub inputs: Vec<String>,
     pub outputs: Vec<String>,
@@ -36,6 +36,8 @@ pub(super) struct Writer {
     pub precision: Precision,
     /// Whether [composites](crate::stablehlo::composite) are written.
     pub keeps_derivatives: bool,
+    /// Whether the module declares a mesh, which must be named `@mesh`.
+    pub has_mesh: bool,
     /// The innermost region so far.
     text: String,
     depth: usize,
@@ -58,9 +60,10 @@ impl Writer {
         notes: &Notes,
         body: impl FnOnce(&mut Writer, &[Value]) -> Step<Vec<Value>>,
     ) -> Step<String> {
+        self.has_mesh = !notes.mesh.is_empty();
         let main = self.function("public @main", types, notes, body)?;
         let attributes = noted(" attributes", &notes.module);
-        Ok(format!("module @tracelift{attributes} {{\n{}{main}{}}}\n", notes.declarations, self.functions))
+        Ok(format!("module @tracelift{attributes} {{\n{}{main}{}}}\n", notes.mesh, self.functions))
     }
 
     /// The name of a function that computes a primitive. `body` writes it, the first time.
