@@ -69,7 +69,7 @@ fn a_wrapper_links_into_a_program_with_no_library() {
 
     folder.write("main.rs", PROGRAM);
     folder.command(
-        "rustc --edition 2021 -O -C panic=abort -C relocation-model=static -C link-arg=-nostdlib -L . main.rs",
+        "rustc --edition 2021 -O -C panic=abort -C relocation-model=static -C link-arg=-nostdlib -C link-arg=-static -L . main.rs",
     );
     folder.command("./main");
 }

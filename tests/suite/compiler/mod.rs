@@ -5,6 +5,7 @@ mod bundles;
 mod convolutions;
 mod few_rows;
 mod fusion;
+mod jacobians;
 mod layouts;
 mod loops;
 mod maps;

@@ -6,7 +6,7 @@ use tracelift_ir::Shape;
 use super::{Placer, Use};
 use crate::fuse::cost::{self, Demand};
 use crate::fuse::{Columns, Formula, Place};
-use crate::graph::{Id, Op};
+use crate::graph::{Id, Op, Stride};
 use crate::index::{Expr, Read, Uses, Variable};
 use crate::tuning::{
     CACHE_LINE, CHOSEN_PIECES, MAX_INDEX_WEIGHT, MAX_INLINED_COPIES, MAX_INLINED_DEPTH, MAX_INLINED_PLACES,
@@ -21,13 +21,13 @@ impl Placer<'_> {
         if !is_required && (uses.is_empty() || node.op == Op::Iota) {
             return true;
         }
+        if self.is_better_transposed_whole(id, uses) {
+            self.require(node.operands[0], false);
+        }
         if is_required || !cost::can_inline(graph, id) {
             return false;
         }
         let x = graph.owner(node.operands[0]);
-        if self.is_better_transposed_whole(id) {
-            self.require(x, false);
-        }
         // A view that repeats its operand leaves the storing to that.
         let repeats = node.op.is_view() && node.size() > graph[x].size();
         let is_heavy = |request: &Use| !repeats && self.indices.weight(&request.index) > MAX_INDEX_WEIGHT;
@@ -95,15 +95,19 @@ impl Placer<'_> {
         inlines && !hopes
     }
 
-    /// Whether a node transposes short rows that are made by columns, from several arrays. Inlined, each of those would be
-    /// stored and transposed. Otherwise they stay in registers, and only their result is.
-    fn is_better_transposed_whole(&self, id: Id) -> bool {
-        let (Op::Strided(strides), x) = (&self.graph[id].op, self.graph[id].operands[0]) else { return false };
-        let last = self.graph[id].shape.len().saturating_sub(1);
-        let moves_last = strides.last().is_some_and(|stride| stride.steps.iter().any(|&(axis, _)| axis < last));
-        moves_last
-            && self.graph[id].size() == self.graph[x].size()
+    /// Whether a node transposes short rows that are made by columns from several arrays, only to copy them, as a Jacobian
+    /// does. Inlined, each of those arrays would be stored and transposed. Otherwise only their result leaves the registers.
+    fn is_better_transposed_whole(&self, id: Id, uses: &[Use]) -> bool {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let Op::Strided(strides) = &node.op else { return false };
+        let moves_last = |stride: &Stride| stride.steps.iter().any(|&(axis, _)| axis + 1 < node.shape.len());
+        let copies = |request: &Use| graph[self.placement.formulas[request.formula].root].op.is_view();
+        let x = node.operands[0];
+        strides.last().is_some_and(moves_last)
+            && node.size() == graph[x].size()
+            && matches!(graph[x].op, Op::Elementwise(_))
             && self.grains.has_columns(x)
+            && uses.iter().all(copies)
             && self.costs.has_many_sources(x)
     }
 
