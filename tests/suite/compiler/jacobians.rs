@@ -21,9 +21,9 @@ fn step(x: &Array) -> Array {
 
 #[test]
 fn only_the_result_is_transposed() {
-    let kernels = stage(vmap(jacfwd(step), 0), &[20, 8], Stage::Kernels);
+    let kernels = stage(vmap(jacfwd(step), 0), &[20, 12], Stage::Kernels);
     let last_nest = kernels.rsplit("  for ").next().unwrap();
-    assert!(!last_nest.contains("add") && last_nest.contains("f64[20,8,8]"), "{kernels}");
+    assert!(!last_nest.contains("add") && last_nest.contains("f64[20,12,12]"), "{kernels}");
 }
 
 #[test]
@@ -34,5 +34,8 @@ fn a_sine_and_a_cosine_reduce_their_angle_once() {
 
 #[test]
 fn a_few_directions_stay_in_registers_beside_the_scalars_that_they_read() {
-    assert!(!stage(|x| jacfwd(step)(x).sum(..), &[4], Stage::Kernels).contains("kernel"));
+    let slopes =
+        |x: &Array| jacfwd(|x: &Array| x.unstack(0).iter().cycle().take(40).fold(array(1.0), |y, x| (y * x).sin()))(x);
+    let kernels = stage(slopes, &[5], Stage::Kernels);
+    assert!(kernels.matches("scalars [5]").count() > 40, "{kernels}");
 }
