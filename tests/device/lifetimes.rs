@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Barrier;
 use std::thread;
 
-use tracelift::device::{self, Device, Mesh, PluginOptions};
+use tracelift::device::{Device, Mesh, PluginOptions};
 use tracelift::prelude::*;
 
 use crate::{Devices, assert_same, counting, devices, message, traffic};
@@ -24,6 +24,14 @@ fn everything_is_freed_on_drop() {
     }
     let usage = device.usage();
     assert_eq!((usage.buffers, usage.bytes, usage.executables), (0, 0, 0));
+}
+
+#[test]
+fn a_stream_of_shapes_evicts_programs() {
+    let Some(device) = devices(1) else { return };
+    let copy = device.jit(Array::clone);
+    (0..150).for_each(|size| assert_eq!(copy(&zeros([size], U8)).shape(), [size]));
+    assert!((100..=128).contains(&device.usage().executables), "{:?}", device.usage());
 }
 
 #[test]
@@ -115,7 +123,7 @@ fn memory_stays_flat() {
             assert_eq!(step(&mut state, &batch, &array(id)).as_slice::<f32>()[0], 1.0);
             assert!(catch(|| step(&mut state, &batch, &array(1 << 20))).is_err());
         }
-        device::wait(&state).unwrap();
+        tracelift::device::wait(&state).unwrap();
     };
     (0..5).for_each(|_| round());
     let before = megabytes();

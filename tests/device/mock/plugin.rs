@@ -26,6 +26,7 @@ struct Table {
 
 impl Table {
     fn set<C: Call>(&mut self, function: extern "C" fn(&mut C) -> Handle) {
+        // SAFETY: the function is called with a pointer to its own struct.
         self.functions[C::INDEX] = Some(unsafe { std::mem::transmute(function) });
     }
 }
@@ -55,13 +56,15 @@ macro_rules! functions {
 extern "C" fn GetPjrtApi() -> *const Table {
     #[cfg(dependent)]
     absent();
-    let [major_version, minor_version, count] = [env!("MAJOR"), env!("MINOR"), env!("FUNCTIONS")].map(|n| n.parse().unwrap());
+    let [major_version, minor_version, count] =
+        [env!("MAJOR"), env!("MINOR"), env!("FUNCTIONS")].map(|n| n.parse().unwrap());
     let head = c::Api {
         struct_size: size_of::<c::Api>() + count as usize * size_of::<c::Function>(),
         extension_start: null_mut(),
         pjrt_api_version: c::Version { major_version, minor_version, ..Default::default() },
     };
     let table = Box::leak(Box::new(Table { head, functions: [None; 80] }));
+    // SAFETY, of each block: an error is a box from `failure`, and the caller lends what its arguments point to.
     functions! { table:
         ErrorDestroy |a| drop(unsafe { Box::<Failure>::from_raw(a.error.cast()) });
         ErrorMessage |a| {
@@ -91,11 +94,15 @@ extern "C" fn GetPjrtApi() -> *const Table {
     table
 }
 
+/// # Safety
+/// So many bytes must lie at `start`.
 unsafe fn text(start: *const u8, length: usize) -> String {
+    // SAFETY: the caller vouches for it.
     String::from_utf8_lossy(unsafe { std::slice::from_raw_parts(start, length) }).into_owned()
 }
 
 fn options(start: *const c::NamedValue, count: usize) -> Vec<String> {
+    // SAFETY, of each block: the caller lends the options and their strings.
     let show = |option: &c::NamedValue| {
         let value = match (option.r#type, option.int64_value) {
             (c::STRING_VALUE, address) => unsafe { text(address as *const u8, option.value_size) },
