@@ -113,8 +113,9 @@ fn is_determined(a: &Array, form: &Triangular, root: &Array) -> Array {
 /// Whether a few roundings of each element can change the determinant wholly.
 fn is_singular(a: &Array) -> Array {
     let a = divided(&a.stop_gradient(), &power_below(&extent(a).max(Keep(-1))));
-    let condition = a.equal(0).select(0, extent(&(inv(&a).mt() * &a))).sum(Keep([-2, -1]));
-    !(condition * Limits::of(a.dtype()).epsilon).less(1.0 / ROUNDINGS)
+    // The roundings are independent, so their effects add in squares.
+    let condition = a.equal(0).select(0, extent(&(inv(&a).mt() * &a))).square().sum(Keep([-2, -1])).sqrt();
+    !(condition * Limits::of(a.dtype()).epsilon).less(0.5 / ROUNDINGS)
 }
 
 /// Whether `a` is real, and has a real eigenvalue below `floor`.

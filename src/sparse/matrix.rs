@@ -71,6 +71,8 @@ impl Matrix {
     }
 
     /// The entries, on the last axis. Any others are those that `vmap` added.
+    ///
+    /// For a Jacobian this gathers them, which may take longer than computing them did.
     #[track_caller]
     pub fn values(&self) -> Array {
         at_caller(|| match self.layout.by_colour {
