@@ -55,7 +55,8 @@ pub fn sqrtm(a: &Array) -> Array {
 /// The principal logarithm of each matrix: the one whose eigenvalues have imaginary parts from -π to π.
 ///
 /// The result has the type of `a`. So a real matrix with a negative eigenvalue gives NaN, as `log` does: cast it to a
-/// complex type first. A matrix that rounding cannot tell from one with no logarithm, such as a singular one, gives NaN too.
+/// complex type first. A matrix that rounding cannot tell from one with no logarithm, such as a singular one,
+/// gives NaN too.
 ///
 /// The derivatives hold where eigenvalues repeat, and for defective matrices.
 ///

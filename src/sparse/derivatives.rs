@@ -133,9 +133,8 @@ fn along(
     // Each leaf has its colours in its own shape, so that a stencil reads them as it reads the leaf.
     let each = leaves.iter().map(|leaf| (leaf, rest.split_off(..leaf.size()).expect("each element has a colour")));
     if count * colouring.colours.len() <= MAX_STORED_SEEDS {
-        return vmap(derivative, axes(0).chunk(BATCH))(
-            &each.map(|(leaf, colours)| seeds(leaf, colours, count)).collect(),
-        );
+        let seeds = each.map(|(leaf, colours)| seeds(leaf, colours, count)).collect();
+        return vmap(derivative, axes(0).chunk(BATCH))(&seeds);
     }
     let each: Vec<_> = each.map(|(leaf, colours)| (leaf, array(colours.to_vec()).reshape(leaf.shape()))).collect();
     let of_colour = |colour: &Array| {

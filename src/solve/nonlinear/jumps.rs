@@ -1,7 +1,8 @@
 //! Tells a small jump in a function from a steep root, and from a stair that rounding has made.
 //!
-//! Values alone cannot tell the last: `floor(x)` and `(x + 1e16) - 1e16` are both staircases. Slopes can. Rounding errors do not add
-//! up, so over a wider stretch the function rises by what its slopes foretell. Across a jump it rises by that much more.
+//! Values alone cannot tell a stair from a jump: `floor(x)` and `(x + 1e16) - 1e16` are both staircases. Slopes can.
+//! Rounding errors do not add up, so over a wider stretch the function rises by what its slopes foretell. Across a jump
+//! it rises by that much more.
 
 use crate::ops::stack;
 use crate::solve::vectors::{counter, quotient};

@@ -98,7 +98,7 @@ fn an_event_has_derivatives_in_all_that_moves_it() {
 
 #[test]
 fn an_event_may_lie_at_the_edge_of_the_slopes_domain() {
-    // The level of a tank, which is empty at a time that its own rate of 0 there hardly determines, and one that is pumped too.
+    // A tank that drains, so that its level only touches the bottom, and one that is pumped too.
     type OfLevel = fn(&Array) -> Array;
     let cases: [(OfLevel, OfLevel, f64); 2] = [
         (|y| -y.sqrt(), |y| 2.0 * y.sqrt(), 5e-4),
