@@ -10,18 +10,12 @@ const C_WORDS: &str = "alignas alignof and and_eq asm auto bitand bitor bool bre
     mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast \
     requires restrict return short signed sizeof static static_assert static_cast std struct switch template this \
     thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using virtual void volatile \
-    wchar_t while xor xor_eq";
+    wchar_t while xor xor_eq EOF FILE NULL ptrdiff_t size_t";
 
-/// The functions of C's `math.h` and `complex.h`, each of which also has forms that end in `f` and in `l`.
-const C_MATHEMATICS: &str = "acos acosh asin asinh atan atan2 atanh cabs carg cbrt ceil cexp clog conj copysign cos cosh cpow \
-    csqrt erf erfc exp exp10 exp2 expm1 fabs fdim finite floor fma fmax fmin fmod frexp gamma hypot isinf isnan j0 j1 jn ldexp \
-    lgamma log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter pow remainder rint round scalbn signbit sin \
-    sincos sinh sqrt tan tanh tgamma trunc y0 y1 yn";
+/// The names in the libraries of ISO C, POSIX and GNU, but for the forms that end in one of [`FLOAT_SUFFIXES`].
+const C_LIBRARY: &str = include_str!("c_library.txt");
 
-/// Other functions of C's library that a numerical one might be named after.
-const C_LIBRARY: &str = "abort abs accept bind clock close connect div error exit free index link listen malloc memcmp memcpy \
-    memmove memset open pipe poll printf qsort raise rand random read remove select send signal sleep stat sync system time \
-    times truncate wait write";
+const FLOAT_SUFFIXES: [&str; 5] = ["f32", "f32x", "f64", "f64x", "f128"];
 
 const RUST_KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false final \
     fn for gen if impl in let loop macro match mod move mut override priv pub ref return Self self static struct super trait \
@@ -30,11 +24,32 @@ const RUST_KEYWORDS: &str = "abstract as async await become box break const cont
 /// A function with the name of one in C's library would silently take its place, for the whole program.
 pub(super) fn check_for_c(name: &str) -> Result<(), Error> {
     check(name, C_WORDS, "C or C++")?;
-    let stem = name.strip_suffix(['f', 'l']).unwrap_or(name);
-    if is_among(name, C_LIBRARY) || is_among(name, C_MATHEMATICS) || is_among(stem, C_MATHEMATICS) {
-        return Err(misuse(format!("`{name}` would replace the function of that name in C's library. Choose another")));
+    if is_kept_by_stdint(name) {
+        return Err(misuse(format!("`{name}` is reserved in C's <stdint.h>. Choose another name")));
     }
-    Ok(())
+    match [name.to_owned(), format!("{name}_error")].iter().find(|symbol| is_in_c_library(symbol)) {
+        Some(symbol) => {
+            Err(misuse(format!("`{symbol}` would replace its namesake in C's library. Choose another name")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn is_in_c_library(symbol: &str) -> bool {
+    // Only mathematical functions have such forms, and each of those also has one for `float`.
+    let for_float = FLOAT_SUFFIXES.iter().find_map(|suffix| Some(format!("{}f", symbol.strip_suffix(suffix)?)));
+    is_among(for_float.as_deref().unwrap_or(symbol), C_LIBRARY)
+}
+
+/// Our header includes `<stdint.h>`, which has types and macros such as `int32_t` and `UINT8_MAX`.
+fn is_kept_by_stdint(name: &str) -> bool {
+    let Some((start, end)) = name.rsplit_once('_') else { return false };
+    let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| start.starts_with(prefix));
+    match end {
+        "t" => starts("int uint"),
+        "C" | "MAX" | "MIN" | "WIDTH" => starts("INT UINT PTRDIFF SIG_ATOMIC SIZE WCHAR WINT"),
+        _ => false,
+    }
 }
 
 pub(super) fn check_for_rust(name: &str) -> Result<(), Error> {

@@ -190,9 +190,16 @@ fn bad_names_and_targets_are_errors() {
         ("../f", "ASCII"),
         ("class", "reserved"),
         ("tanhf", "C's library"),
+        ("expf32", "C's library"),
+        ("calloc", "C's library"),
+        ("kill", "C's library"),
+        ("aio", "`aio_error` would replace"),
+        ("int32_t", "<stdint.h>"),
+        ("UINT8_MAX", "<stdint.h>"),
     ] {
         assert!(error(named(name)).contains(cause), "{name}");
     }
+    assert!(["step", "u_t", "freef32"].iter().all(|name| named(name).compile().is_ok()));
     for triple in [
         "riscv64gc-unknown-linux-gnu",
         "aarch64_be-unknown-linux-gnu",
