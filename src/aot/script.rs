@@ -40,7 +40,8 @@ impl Definition {
         let target = Target::new(Some(&triple), self.simd)?;
         // All of a program's symbols share one space, with those of other crates, other versions and C's library.
         let owner = [from_cargo("CARGO_PKG_NAME")?, from_cargo("CARGO_PKG_VERSION")?].join("_");
-        let symbol = format!("tracelift_{}_{}", owner.replace(|c: char| !c.is_ascii_alphanumeric(), "_"), self.name);
+        // The ending keeps the function `drift_error` apart from the one that explains the statuses of `drift`.
+        let symbol = format!("tracelift_{}_{}_fn", owner.replace(|c: char| !c.is_ascii_alphanumeric(), "_"), self.name);
 
         let (bytes, interface) = self.build(&target, &symbol)?;
         let library = match target.triple.environment {

@@ -46,8 +46,8 @@ pub fn {name}({parameters}) -> ::core::result::Result<{results}, &'static str> {
 {declarations}    let mut workspace = ::core::mem::MaybeUninit::<[u8; {workspace_bytes}]>::uninit();
     // SAFETY: the types are those that the code was compiled for. If it succeeds, it has written all of each output.
     unsafe {{
-        {name}_raw([{pointers}])?;
-        Ok({values})
+        _{name}_raw([{pointers}])?;
+        ::core::result::Result::Ok({values})
     }}
 }}
 ",
@@ -76,10 +76,10 @@ fn writing(interface: &Interface) -> String {
 #[inline]
 pub fn {name}_into({parameters}) -> ::core::result::Result<(), &'static str> {{
     if workspace.len() < {capitals}_WORKSPACE_BYTES {{
-        return Err(\"the workspace is shorter than {capitals}_WORKSPACE_BYTES\");
+        return ::core::result::Result::Err(\"the workspace is shorter than {capitals}_WORKSPACE_BYTES\");
     }}
     // SAFETY: the types are those that the code was compiled for, and the workspace is long enough.
-    unsafe {{ {name}_raw([{pointers}]){clearing} }}
+    unsafe {{ _{name}_raw([{pointers}]){clearing} }}
 }}
 ",
         docs = docs(interface),
@@ -89,6 +89,7 @@ pub fn {name}_into({parameters}) -> ::core::result::Result<(), &'static str> {{
     )
 }
 
+/// No definition's name starts with `_`, so none clashes with this function's.
 fn raw(interface: &Interface, symbol: &str) -> String {
     let (name, count) = (&interface.name, interface.arguments().count() + 1);
     format!(
@@ -96,7 +97,7 @@ fn raw(interface: &Interface, symbol: &str) -> String {
 /// Calls the code with the addresses of the inputs, the outputs and the workspace.
 {ALLOWED}
 #[inline]
-unsafe fn {name}_raw(addresses: [*mut u8; {count}]) -> ::core::result::Result<(), &'static str> {{
+unsafe fn _{name}_raw(addresses: [*mut u8; {count}]) -> ::core::result::Result<(), &'static str> {{
     #[link(name = \"{symbol}\", kind = \"static\")]
     unsafe extern \"C\" {{
         fn {symbol}({parameters}) -> ::core::ffi::c_int;
@@ -106,14 +107,14 @@ unsafe fn {name}_raw(addresses: [*mut u8; {count}]) -> ::core::result::Result<()
     unsafe {{
         let status = {symbol}({arguments});
         if status == 0 {{
-            return Ok(());
+            return ::core::result::Result::Ok(());
         }}
         // The reads are volatile so that they do not become a call of C's `strlen`.
         let (message, mut length) = ({symbol}_error(status), 0);
         while message.add(length).read_volatile() != 0 {{
             length += 1;
         }}
-        Err(::core::str::from_utf8_unchecked(::core::slice::from_raw_parts(message, length)))
+        ::core::result::Result::Err(::core::str::from_utf8_unchecked(::core::slice::from_raw_parts(message, length)))
     }}
 }}
 ",

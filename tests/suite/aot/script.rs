@@ -16,9 +16,19 @@ const PROGRAM: &str = r#"
 #![deny(warnings, missing_docs)]
 //! A program.
 
-include!("tanh.rs");
+/// Libraries of errors have such names too.
+#[allow(dead_code, non_snake_case)]
+mod shadowed {
+    fn Ok() {}
+    fn Err() {}
+    include!("tanh.rs");
+}
+use shadowed::tanh;
+
 include!("pick.rs");
 include!("large.rs");
+include!("pick_error.rs");
+include!("pick_raw.rs");
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
@@ -38,6 +48,7 @@ extern "C" fn start() -> ! {
     let table = [[1, 2, 3], [4, 5, 6]];
     let holds = [
         tanh(0.0) == Ok(1.0),
+        pick_error(1.0) == Ok(-1.0) && pick_raw(2.0) == Ok(-2.0),
         matches!(pick(&table, 1, [1.0, 2.0]), Ok(([4, 5, 6], [false, true, true], [-3.0, 4.0], 0x3c00))),
         pick(&table, 2, [0.0; 2]).is_err_and(|message| matches!(message.as_bytes(), [.., b'0'..=b'9'])),
         large_into(2.0, large, &mut []).is_err() && large_into(2.0, large, workspace).is_ok() && large[49_999] == 99_998.0,
@@ -55,6 +66,9 @@ fn a_wrapper_links_into_a_program_with_no_library() {
         let pick =
             |table: &Array, i: &Array, z: &Array| (table.at(s![i]), table.at(s![i]).greater(4), z * z, i.astype(F16));
         aot::define("pick", pick)(&zeros([2, 3], I16), &zeros([], U8), &zeros([], C64)).link().unwrap();
+        for name in ["pick_error", "pick_raw"] {
+            aot::define(name, |x: &Array| -x)(&array(0.0)).link().unwrap();
+        }
         return aot::define("large", |x: &Array| x * arange(50_000, F32))(&zeros([], F32)).link().unwrap();
     }
     let (folder, mut script) = (Folder::new(), Command::new(env::current_exe().unwrap()));
