@@ -50,8 +50,10 @@ pub fn svd(a: Value<'_>, full: bool) -> Step<[Value<'_>; 3]> {
 
 /// The columns of `a` in the order of a row of keys.
 fn sort_columns<'a>(a: Value<'a>, keys: Value<'a>, descending: bool) -> Step<Value<'a>> {
-    let sort = Primitive::Sort { axis: a.checked()?.rank() - 1, keys: 1, descending };
-    Ok(a.draft().apply_many(sort, &[keys.expand(&a.shape()), a])?[1])
+    let (draft, axis) = (a.draft(), a.checked()?.rank() - 1);
+    let positions = draft.iota(DType::I32, &keys.shape(), axis);
+    let order = draft.apply_many(Primitive::Sort { axis, keys: 1, descending }, &[keys, positions])?[1];
+    Ok(a.take_along(axis, order.expand(&a.shape())))
 }
 
 /// `a v`, whose columns are orthogonal, and the unitary `v`.

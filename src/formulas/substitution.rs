@@ -28,7 +28,7 @@ pub fn cholesky(a: Value) -> Step<Value> {
         columns.gt(j).select(by_parts(rest, |part| part / root), columns.eq(j).select(root.convert(a.dtype()), 0))
     })?;
     let has_failed = upper.is_nan().reduce_keeping(Monoid::Or, &[down, across]);
-    Ok(rows.ge(columns).select(has_failed.select(f64::NAN, adjoint(upper)?), 0))
+    Ok(rows.ge(columns).select(by_parts(adjoint(upper)?, |part| has_failed.select(f64::NAN, part)), 0))
 }
 
 /// Fills a batch of matrices like the first of `given`, a row at a time. `row` takes what has been found so far, with zeros

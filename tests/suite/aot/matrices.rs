@@ -45,6 +45,7 @@ fn solves_and_determinants() {
 fn a_matrix_that_is_not_positive_definite_has_a_factor_of_nan() {
     let a = stack([eye(8, F64), eye(8, F64).update(s![5, 5]).set(-1.0), eye(8, F64).update(s![0, 7]).set(f64::NAN)], 0);
     assert_agrees(cholesky, &a);
+    assert_agrees(|a: &Array| cholesky(a).imag(), &a.astype(C128));
 }
 
 /// The signs of eigenvectors and singular vectors are arbitrary, so their sizes and what they rebuild are compared.
