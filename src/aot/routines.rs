@@ -2,7 +2,7 @@
 
 use tracelift_ir::{Linalg, Primitive, Results, Value, result_types};
 
-use crate::formulas::{linalg, merging, order, substitution};
+use crate::formulas::{leaders, linalg, merging, substitution};
 
 pub(super) fn formulas<'a>(primitive: &Primitive, xs: &[Value<'a>]) -> Results<'a> {
     let types = Value::types(xs);
@@ -12,7 +12,7 @@ pub(super) fn formulas<'a>(primitive: &Primitive, xs: &[Value<'a>]) -> Results<'
     }
     Ok(match *primitive {
         Primitive::Sort { axis, keys, descending } => merging::sort(xs, axis, keys, descending)?,
-        Primitive::ArgsortAt { descending, total } => vec![order::argsort_at([xs[0], xs[1]], descending, total)?],
+        Primitive::ArgsortAt { descending, total } => vec![leaders::argsort_at([xs[0], xs[1]], descending, total)?],
         Primitive::Linalg(Linalg::Cholesky) => vec![substitution::cholesky(xs[0])?],
         Primitive::Linalg(Linalg::TriangularSolve { lower, transpose, unit_diagonal }) => {
             vec![substitution::triangular_solve([xs[0], xs[1]], lower, transpose, unit_diagonal)?]

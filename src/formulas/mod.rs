@@ -6,6 +6,8 @@ pub(crate) mod eigenvalues;
 pub(crate) mod factor;
 pub(crate) mod floats;
 mod general;
+#[cfg(feature = "aot")]
+pub(crate) mod leaders;
 pub(crate) mod linalg;
 #[cfg(feature = "aot")]
 pub(crate) mod merging;

@@ -67,6 +67,20 @@ fn sorts_are_stable_and_put_nan_last() {
     assert_same_bits(grad(|x: &Array| (x.sort(1) * arange(500, F64)).sum(..)), &x);
 }
 
+/// The ties span many blocks, the last block is short, and one row holds only the value that fills that block up.
+#[test]
+fn the_first_places_of_long_rows_need_no_whole_sort() {
+    let x = (40.0 * noise(&[3, 1003], 1)).round().update(s![1]).set(f64::NEG_INFINITY);
+    let x = x.update(s![0, 1002]).set(99.0).update(s![2, 500]).set(f64::NAN);
+    let leaders = |x: &Array| (x.top_k(1, 1), x.top_k(23, 1), x.argsort(1).at(s![.., 2..9]));
+    let arrays: Vec<Array> = [Bool, U8, I64, F16, F64].map(|dtype| x.astype(dtype)).into();
+    assert_same_bits(|xs: &Vec<Array>| xs.iter().map(leaders).collect::<Vec<_>>(), &arrays);
+
+    let long = zeros([100_000], F32);
+    let object = tracelift::aot::define("f", |x: &Array| x.top_k(10, 0))(&long).compile().unwrap();
+    assert!(object.workspace_bytes() < 5 * long.size(), "{object:?}");
+}
+
 #[cfg(feature = "linalg")]
 #[test]
 fn small_matrices_keep_their_bits() {
