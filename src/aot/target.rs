@@ -47,8 +47,9 @@ impl Target {
 
 fn parse(text: &str) -> Result<Triple, Error> {
     const EXAMPLES: &str = "such as x86_64-unknown-linux-gnu, aarch64-apple-darwin or x86_64-pc-windows-msvc";
-    let mut triple: Triple =
-        text.parse().map_err(|error| misuse(format!("the target {text:?} is no triple {EXAMPLES}: {error}")))?;
+    let mut triple: Triple = respelled(text)
+        .parse()
+        .map_err(|error| misuse(format!("the target {text:?} is no triple {EXAMPLES}: {error}")))?;
     let is_known =
         matches!(triple.architecture, Architecture::X86_64 | Architecture::Aarch64(Aarch64Architecture::Aarch64));
     // The parser takes these for Arm's plain ABI, but they sign their pointers, or mimic x86-64's calls.
@@ -58,11 +59,27 @@ fn parse(text: &str) -> Result<Triple, Error> {
             "there is no back end for {text}. The target must be x86_64 or aarch64, {EXAMPLES}"
         )));
     }
-    // The parser gives neither of these the format that its linkers expect.
+    // The parser gives none of these the format that its linkers expect.
     match triple.operating_system {
-        OperatingSystem::Uefi => triple.binary_format = BinaryFormat::Coff,
+        OperatingSystem::Cygwin | OperatingSystem::Uefi => triple.binary_format = BinaryFormat::Coff,
         OperatingSystem::None_ => triple.binary_format = BinaryFormat::Elf,
         _ => {}
     }
     Ok(triple)
+}
+
+/// A triple in Rust's words, which are those of the parser. C compilers have others, and add the versions of more systems.
+fn respelled(triple: &str) -> String {
+    let respell = |word: &str| {
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        match stem {
+            "amd" if word == "amd64" => "x86_64".to_owned(),
+            "android" | "freebsd" | "netbsd" | "openbsd" => stem.to_owned(),
+            "macos" => word.replace(stem, "macosx"),
+            "mingw" => "windows-gnu".to_owned(),
+            "simulator" => "sim".to_owned(),
+            _ => word.to_owned(),
+        }
+    };
+    triple.split('-').map(respell).collect::<Vec<_>>().join("-")
 }

@@ -64,6 +64,17 @@ fn the_triples_of_phones_and_boards_are_known() {
     }
     assert_eq!(start("apple-ios"), b"\xcf\xfa");
     assert_eq!([start("pc-windows-gnu"), start("unknown-uefi")], [start("pc-windows-msvc"), start("pc-windows-msvc")]);
+    // These are as C compilers spell them.
+    for (system, like) in [
+        ("w64-mingw32", "pc-windows-gnu"),
+        ("pc-cygwin", "pc-windows-gnu"),
+        ("linux-android21", "linux-android"),
+        ("unknown-freebsd14.0", "unknown-freebsd"),
+        ("apple-macos14", "apple-darwin"),
+        ("apple-ios17.0-simulator", "apple-ios"),
+    ] {
+        assert_eq!(start(system), start(like), "{system}");
+    }
 }
 
 #[test]
