@@ -110,3 +110,10 @@ fn a_long_formula_on_a_tiny_array_is_one_kernel() {
     }
     assert_eq!(compiled(formula(2), normal(&[4])).kernels(), 0);
 }
+
+#[test]
+fn the_steps_of_a_short_formula_on_a_tiny_array_are_planned_as_one() {
+    let f = |x: &Array| x.less(0).select(x * 2 + 1, x.abs()) * x;
+    assert_eq!(super::shown(f, &normal(&[4]), Stage::Kernels).matches("scalars").count(), 1);
+    assert_eq!(compiled(f, normal(&[4])).kernels(), 0);
+}

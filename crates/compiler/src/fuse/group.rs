@@ -17,7 +17,7 @@ pub(super) fn group(graph: &Graph, placement: Placement, indices: &mut Indices) 
     let Placement { places, reaches, formulas, .. } = placement;
     let steps = graph.regions.iter().map(|_| Vec::new()).collect();
     let mut schedule = Schedule { places, reaches, steps, cuts: Vec::new() };
-    let mut formulas = formulas.into_iter().map(|formula| (formula.root, formula)).collect();
+    let mut formulas = Formulas::new(graph, formulas);
     let is_undoable = !graph.state.is_empty() && graph.regions[0].nodes.iter().any(|&id| graph.can_fail(id));
     order_region(graph, 0, is_undoable, &mut formulas, &mut schedule, indices);
     extend_reaches(graph, &mut schedule);
@@ -32,19 +32,38 @@ pub(super) fn group(graph: &Graph, placement: Placement, indices: &mut Indices) 
     schedule
 }
 
+/// The formulas that have no step yet. They stay in the order of their roots, so a long program reads them in a stream.
+struct Formulas {
+    waiting: Vec<Option<Formula>>,
+    /// The position there of each node's.
+    positions: Vec<Option<u32>>,
+}
+
+impl Formulas {
+    fn new(graph: &Graph, formulas: Vec<Formula>) -> Formulas {
+        let mut positions = vec![None; graph.node_count()];
+        (0..).zip(&formulas).for_each(|(position, formula)| positions[formula.root.index()] = Some(position));
+        Formulas { waiting: formulas.into_iter().map(Some).collect(), positions }
+    }
+
+    fn take(&mut self, root: Id) -> Option<Formula> {
+        self.waiting[self.positions[root.index()]? as usize].take()
+    }
+}
+
 /// Orders a region and those in it, and gives the outer nodes that they need. A program `is_undoable` if it has state
 /// and can fail.
 fn order_region(
     graph: &Graph,
     region: usize,
     is_undoable: bool,
-    formulas: &mut FxHashMap<Id, Formula>,
+    formulas: &mut Formulas,
     schedule: &mut Schedule,
     indices: &mut Indices,
 ) -> Vec<Id> {
     let mut tasks = Vec::new();
     for &id in &graph.regions[region].nodes {
-        let (node, formula) = (&graph[id], formulas.remove(&id));
+        let (node, formula) = (&graph[id], formulas.take(id));
         let mut needs = Vec::new();
         if let Some(formula) = &formula {
             needs.extend(
@@ -69,7 +88,7 @@ fn order_region(
         graph,
         entries: Vec::new(),
         makers: FxHashMap::default(),
-        readers: FxHashMap::default(),
+        readers: tasks.iter().filter_map(|task| Some((updated(graph, task.id)?, Vec::new()))).collect(),
         clock: 0,
         kernels: Vec::new(),
     };
@@ -88,10 +107,15 @@ fn order_region(
         let entry = order.add(schedule.place(task.id), task, caution, indices);
         checked = checked.or((Some(position) == last_check).then_some(entry));
     }
-    order.entries.sort_by_key(|entry| entry.time);
+    order.entries.sort_unstable_by_key(|entry| entry.time);
     let steps = order.entries.into_iter().map(|entry| entry.step).collect();
     schedule.steps[region] = if is_undoable { steps } else { merge_kernels(graph, indices, steps) };
     outer
+}
+
+/// The array whose memory a node would take over, if it is an update.
+fn updated(graph: &Graph, id: Id) -> Option<Id> {
+    graph[id].op.is_in_place().then(|| graph.owner(graph[id].operands[0]))
 }
 
 struct Entry {
@@ -115,8 +139,9 @@ enum Caution {
 struct Order<'a> {
     graph: &'a Graph,
     entries: Vec<Entry>,
-    /// The entry that makes each node, and those that read it.
+    /// The entry that makes each node.
     makers: FxHashMap<Id, usize>,
+    /// Those that read each node that is updated.
     readers: FxHashMap<Id, Vec<usize>>,
     clock: usize,
     kernels: Vec<usize>,
@@ -127,14 +152,12 @@ impl Order<'_> {
     fn add(&mut self, place: Place, task: Task, caution: Caution, indices: &mut Indices) -> usize {
         let made = task.makes(self.graph).to_vec();
         let Task { id, formula, needs } = task;
-        let node = &self.graph[id];
         let mut before: Vec<usize> = needs.iter().filter_map(|need| self.makers.get(need).copied()).collect();
         // An update overwrites its operand, so it shares no kernel with what makes or reads that.
         let mut apart = FxHashSet::default();
-        if node.op.is_in_place() {
-            let old = self.graph.owner(node.operands[0]);
+        if let Some(old) = updated(self.graph, id) {
             // It follows all the readers so far, so a later update of the same array need only follow it.
-            let mut earlier = self.readers.remove(&old).unwrap_or_default();
+            let mut earlier = self.readers.insert(old, Vec::new()).unwrap_or_default();
             earlier.extend(self.makers.get(&old));
             before.extend(&earlier);
             apart.extend(earlier);
@@ -153,7 +176,7 @@ impl Order<'_> {
         before.iter().filter(|&&other| other != entry).for_each(|&other| self.entries[other].is_needed = true);
         self.makers.extend(made.into_iter().map(|id| (id, entry)));
         for need in needs.into_iter().filter(|need| self.makers.get(need) != Some(&entry)) {
-            self.readers.entry(need).or_default().push(entry);
+            self.readers.entry(need).and_modify(|readers| readers.push(entry));
             self.entries[entry].step.needs.push(need);
         }
         entry

@@ -1,7 +1,7 @@
 //! The choices for one node, given all the requests for it: whether it is inlined and, if not, how it is walked.
 
 use rustc_hash::FxHashSet;
-use tracelift_ir::Shape;
+use tracelift_ir::{DType, Shape};
 
 use super::{Placer, Use};
 use crate::fuse::cost::{self, Demand};
@@ -56,6 +56,9 @@ impl Placer<'_> {
                 return false;
             }
         }
+        if !too_deep && !in_the_way && self.is_link(id, uses) {
+            return true;
+        }
         let copied = |request: &Use| match &self.placement.formulas[request.formula] {
             Formula { columns: None, .. } => request.copies * cost::steps(graph, id) > MAX_INLINED_COPIES,
             formula => cost::steps(graph, id) > 1 && graph[x].size() / formula.points() > WIDEST_ROW,
@@ -109,6 +112,23 @@ impl Placer<'_> {
             && self.grains.has_columns(x)
             && uses.iter().all(copies)
             && self.costs.has_many_sources(x)
+    }
+
+    /// Whether a node is a step of scalar code outside loops that only the next such step takes, element by element. A
+    /// formula for each would give the same code, but for thousands of small leaves those outgrow the caches.
+    fn is_link(&mut self, id: Id, uses: &[Use]) -> bool {
+        let (graph, node, [request]) = (self.graph, &self.graph[id], uses) else { return false };
+        let root = self.placement.formulas[request.formula].root;
+        // One value of 64 bits would halve the lanes of all the formula's bundles.
+        let is_alike = |&x: &Id| graph[x].dtype == DType::Bool || graph[x].dtype.size() == graph[root].dtype.size();
+        [id, root].iter().all(|&step| matches!(graph[step].op, Op::Elementwise(_)))
+            && self.placement.places[root.index()] == Place::Registers
+            && (node.region, &node.shape) == (graph[root].region, &graph[root].shape)
+            && graph.regions[node.region].loops == 0
+            && self.registers.is_scalar(graph, id)
+            && node.size() > 1
+            && node.operands.iter().chain([&id]).all(is_alike)
+            && request.index == self.indices.axes(&node.shape)
     }
 
     /// Whether a request is for a cheap step from the memory of a matrix to the registers of a product of few rows. Such a
