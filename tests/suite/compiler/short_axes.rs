@@ -217,3 +217,31 @@ fn a_batch_of_flattened_results_is_joined_without_dividing() {
     assert!(!kernels.contains(" / "), "{kernels}");
     assert_eq!(compiled(&flat, normal(&[5, 21, 37])).kernels(), 1);
 }
+
+#[test]
+fn a_few_lanes_are_stored_without_a_mask() {
+    let kinds: [fn(&Array) -> Array; 3] =
+        [|x| (x - x.at(s![.., ..1])) * x.at(s![0]), |x| x.cumsum(1), |x| x.reshape((-1, ROWS)).t() + 1];
+    for (length, dtype) in [(2, F32), (2, F64), (3, F64), (5, F32), (6, F16), (7, F32), (7, BF16), (10, F32)] {
+        let x = normal(&[ROWS, length]).astype(dtype);
+        for kind in kinds {
+            let loops = show(trace(kind)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+            assert!(!loops.lines().any(|line| line.contains("store") && line.contains(" where ")), "{loops}");
+            assert_same(&jit(kind)(&x), &Options::current().with_simd(128).scope(|| jit(kind)(&x)));
+        }
+    }
+}
+
+#[test]
+fn transposed_halves_are_rounded_once() {
+    let (turn, x) = (|x: &Array| x.t() + 1, normal(&[2, 64]).astype(F16));
+    let loops = show(trace(turn)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+    assert_eq!(loops.matches("to_half").count(), loops.matches("store u16").count(), "{loops}");
+    assert_same(&jit(turn)(&x), &Options::current().with_simd(128).scope(|| jit(turn)(&x)));
+}
+
+#[test]
+fn blocks_that_lie_pages_apart_are_summed_one_at_a_time() {
+    let loops = show(trace(|x: &Array| x.sum(0))(&zeros([128, 2048], F32)).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+    assert!(loops.contains(" + 96]") && !loops.contains(&format!(" + {}]", 32 * 2048 * 4)), "{loops}");
+}

@@ -122,7 +122,7 @@ pub fn store(b: &mut Builder, dtype: DType, access: Access, value: Value) {
         DType::F16 | DType::BF16 => build(b, [value], |[x]| half::encode(x, dtype)),
         _ => value,
     };
-    b.store(Access { storage: storage(dtype), ..access }, stored);
+    b.store_in_pieces(Access { storage: storage(dtype), ..access }, stored);
 }
 
 fn storage(dtype: DType) -> Storage {

@@ -26,7 +26,7 @@ pub(super) struct Source<'a> {
     pub owner: Id,
     shape: &'a [usize],
     start: Value,
-    dtype: DType,
+    pub dtype: DType,
     /// The number of elements that may be read whether they are needed or not.
     readable: i64,
 }

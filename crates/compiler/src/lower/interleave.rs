@@ -68,6 +68,17 @@ impl Emitter<'_> {
             let position = self.indices.sum([(corner, 1), (lane, stride)], 0);
             return self.store_now(start, dtype, position, value, rows);
         }
+        if let (&[(_, x), (_, y)], true) = (columns, stride == 2 && count == lanes && self.splits_pairs(dtype)) {
+            let half = lanes / 2;
+            let source = |lane: usize| lane % 2 * lanes + lane / half * half + lane % half / 2;
+            let pairs = [0, half / 2].map(|first| self.shuffled([x, y], |lane| source(lane) + first));
+            for (number, vector) in self.butterfly(pairs, half).into_iter().enumerate() {
+                let first = self.indices.offset(corner, (number * lanes) as i64);
+                let position = self.in_lanes(first, lanes);
+                self.store_now(start, dtype, position, vector, rows);
+            }
+            return;
+        }
         let patch = Patch { corner, stride, columns: columns.len(), rows: rows.bits };
         let group = rows_per_vector(stride, patch.columns, lanes);
         let mut vectors: Vec<_> = (0..lanes / group).map(|column| Some(columns.get(column)?.1)).collect();

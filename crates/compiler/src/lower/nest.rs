@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::chain::Chain;
 use super::emitter::Emitter;
 use super::mask::Mask;
-use super::plan::{Loop, Plan};
+use super::plan::{Loop, Plan, Role};
 use super::point::{self, Point};
 use super::prefetch;
 use super::sweep::{Sweep, Window};
@@ -58,6 +58,10 @@ impl Loops<'_> {
                     each.place(emitter.indices, &nest.leader().extents, position, &mut index);
                     inner.push(Point { index, mask: mask.unwrap_or(point.mask) });
                 }
+            }
+            if plan.is_crowded && each.role == Role::Vector {
+                let of_vector = |vector: usize| inner.iter().skip(vector).step_by(positions.len()).cloned();
+                inner = (0..positions.len()).flat_map(of_vector).collect();
             }
             self.from(emitter, depth + 1, share, &inner);
         });

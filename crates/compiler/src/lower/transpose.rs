@@ -4,6 +4,7 @@
 //! for each of `n` columns. Rows that are much shorter than a vector are loaded several at a time.
 
 use smallvec::SmallVec;
+use tracelift_ir::DType;
 
 use super::access::Source;
 use super::emitter::Emitter;
@@ -104,6 +105,12 @@ impl Emitter<'_> {
         [0, run].map(|odd| self.shuffled(pair, |lane| usize::from(lane & run != 0) * lanes + (lane & !run) + odd))
     }
 
+    /// Whether rows of two elements, such as complex numbers, are best exchanged as halves of vectors and then within
+    /// those halves. AVX2 is slow to move single lanes from one half to the other.
+    pub fn splits_pairs(&self, dtype: DType) -> bool {
+        self.b.width() == 256 && self.lanes * dtype.size().max(4) == 32
+    }
+
     /// The vector whose each lane has that `source` among the lanes of a pair.
     pub fn shuffled(&mut self, [x, y]: [Value; 2], source: impl Fn(usize) -> usize) -> Value {
         let pattern: Pattern = (0..self.b.ty(x).lanes).map(|lane| source(lane) as u8).collect();
@@ -150,6 +157,14 @@ impl Emitter<'_> {
         let is_dense = patch.columns as i64 == patch.stride && patch.rows == Mask::first(self.lanes).bits;
         if is_dense && matches!(patch.columns, 3 | 5) && self.b.width() > NARROW {
             return self.load_odd_patch(source, patch);
+        }
+        if is_dense && patch.columns == 2 && self.splits_pairs(source.dtype) {
+            let lanes = self.lanes;
+            let vectors = [0, lanes as i64].map(|first| self.load_run(source, patch.corner, first, Mask::ALL));
+            let halves = self.butterfly(vectors, lanes / 2);
+            let (half, quarter) = (lanes / 2, lanes / 4);
+            let source = |lane: usize| lane / quarter % 2 * lanes + lane / half * half + lane % quarter * 2;
+            return (0..2).map(|column| self.shuffled(halves, |lane| source(lane) + column)).collect();
         }
         let (lanes, group) = (self.lanes, rows_per_vector(patch.stride, patch.columns, self.lanes));
         let load = |row: usize| {

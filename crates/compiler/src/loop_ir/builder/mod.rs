@@ -10,9 +10,11 @@ mod assemble;
 mod control;
 mod dead_code;
 pub mod fold;
+mod halves;
 mod kinds;
 mod operations;
 mod overlap;
+mod pieces;
 #[cfg(test)]
 mod tests;
 

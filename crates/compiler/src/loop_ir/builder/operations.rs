@@ -16,6 +16,10 @@ impl Builder {
         match (op, self.op(x)) {
             (Unary::Neg | Unary::Not, &Op::Unary(inner, y)) if inner == op => y,
             (Unary::Abs, &Op::Unary(Unary::Neg | Unary::Abs, y)) => self.unary(op, y),
+            (Unary::ToHalf, _) => {
+                let x = self.unrounded(x);
+                self.share(Op::Unary(op, x), ty)
+            }
             _ => self.share(Op::Unary(op, x), ty),
         }
     }

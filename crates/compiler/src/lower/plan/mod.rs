@@ -44,6 +44,8 @@ pub(super) struct Plan {
     pub terms: (Role, usize),
     /// Whether the copies of a fold's body take in their few terms one after another, which needs fewer registers.
     pub is_in_turn: bool,
+    /// Whether a transposed tile is finished for one vector of lanes before the next, since their lines collide in L1.
+    pub is_crowded: bool,
     /// The positions of the first loop in one tile of rows, if the nest is cut into such.
     pub span: Option<usize>,
     /// If the last loop runs several times and resumes a fold from its stored results, the rows that each run takes in.
@@ -110,7 +112,17 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         guards.extend(&formula.guards);
     }
     let (loops, span, chained, starts, streams) = Default::default();
-    let plan = Plan { loops, lanes: 1, terms: (Role::Serial, 1), is_in_turn: false, span, chained, starts, streams };
+    let plan = Plan {
+        loops,
+        lanes: 1,
+        terms: (Role::Serial, 1),
+        is_in_turn: false,
+        is_crowded: false,
+        span,
+        chained,
+        starts,
+        streams,
+    };
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
     planner.merge_axes(tile);
     match leader.along.zip(stranded_fold(graph, nest)) {

@@ -1,8 +1,10 @@
 //! Which loops take several steps at once, each with its own copy of the body.
 
-use super::{Planner, Role, Touch, stranded_fold};
+use super::{Loop, Planner, Role, Touch, stranded_fold};
 use crate::index::{Atom, Variable};
-use crate::tuning::{CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, SHARING_ROWS, UNROLLED, UNROLLED_CODE};
+use crate::tuning::{
+    CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, PAGE, SHARING_ROWS, UNROLLED, UNROLLED_CODE,
+};
 
 impl Planner<'_> {
     /// Returns the copies of the body.
@@ -45,13 +47,27 @@ impl Planner<'_> {
                 extent if is_thin_row => {
                     extent < MOST_LANES && self.copies() * extent * self.nest.cost() <= 2 * UNROLLED_CODE
                 }
-                extent => extent <= UNROLLED && self.has_room(extent),
+                extent => extent <= UNROLLED && self.has_room(extent) && !self.adds_streams(position),
             };
             let is_ragged = self.ragged_axis().is_some_and(|axis| each.axes.contains(&axis));
             if each.role == Role::Serial && each.extent <= longest && !is_ragged && is_wanted {
                 self.plan.loops[position].step = self.plan.loops[position].extent;
             }
         }
+    }
+
+    /// Whether the positions of a loop around a fold's long vectors share nothing, and lie pages apart. Side by side
+    /// they would only evict each other.
+    fn adds_streams(&self, position: usize) -> bool {
+        let axes = &self.plan.loops[position].axes;
+        let is_far = |touch: &Touch| {
+            let stride = self.indices.stride(touch.position, Variable::Axis(axes[axes.len() - 1]));
+            touch.is_store || stride.is_some_and(|stride| stride.unsigned_abs() as usize * touch.bytes >= PAGE)
+        };
+        let is_long = |inner: &Loop| inner.role == Role::Vector && inner.extent >= CHAINS * inner.step;
+        self.leader.along.is_some()
+            && self.plan.loops[position + 1..].iter().any(is_long)
+            && self.touches.iter().all(is_far)
     }
 
     /// The strands of neighbouring rows are joined in one vector.

@@ -7,7 +7,7 @@ use super::super::position::Spread;
 use super::super::transpose::{even_stride, transposing_cost};
 use super::{Loop, Planner, Role, Touch};
 use crate::index::{Expr, Index, Uses, Variable};
-use crate::tuning::{CACHE_LINE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
+use crate::tuning::{CACHE_LINE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
 
 /// A way to fill the lanes.
 struct Choice {
@@ -60,6 +60,7 @@ impl Planner<'_> {
                 let side = (CACHE_LINE / bytes).clamp(lanes, 2 * lanes);
                 let side = if side * side / lanes * self.nest.cost() <= UNROLLED_CODE { side } else { lanes };
                 self.plan.loops[rows].role = Role::Rows;
+                self.plan.is_crowded = self.collides(position) && !self.collides(rows);
                 for position in [position, rows] {
                     self.plan.loops[position].step = side.min(self.longest_step(position));
                 }
@@ -71,6 +72,17 @@ impl Planner<'_> {
                 self.plan.span = self.plan.span.map(|span| if position == 0 { span * inner.extent } else { span });
             }
         }
+    }
+
+    /// Whether each step of a loop moves some array on by whole pages.
+    fn collides(&self, position: usize) -> bool {
+        let axes = &self.plan.loops[position].axes;
+        self.touches.iter().any(|touch| {
+            let stride = self.indices.stride(touch.position, Variable::Axis(axes[axes.len() - 1]));
+            stride.is_some_and(|stride| {
+                stride != 0 && (stride.unsigned_abs() as usize * touch.bytes).is_multiple_of(PAGE)
+            })
+        })
     }
 
     fn along_loop(&mut self, position: usize) -> Option<Choice> {
