@@ -208,6 +208,14 @@ fn the_tail_of_a_narrow_row_is_loaded_as_a_whole_vector() {
     let loops = show(trace(sums)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
     assert!(!loops.lines().any(|line| line.contains("load u16") && line.contains(" where ")), "{loops}");
     assert_same(&jit(sums)(&x), &x.astype(F32).sum(-1).astype(F16));
+
+    let take = |x: &Array| x.at_clipped(s![&(arange(ROWS, I32) * 7 % ROWS)]) + x;
+    for (length, dtype) in [(5, F16), (6, BF16), (7, F16), (7, I8), (6, U16)] {
+        let x = (normal(&[ROWS, length]) * 50).astype(dtype);
+        let loops = show(trace(take)(&x).ir(), &Machine::AVX2, Stage::Loops).unwrap();
+        assert!(!loops.contains(" where "), "{loops}");
+        assert_same(&jit(take)(&x), &Options::current().with_simd(128).scope(|| jit(take)(&x)));
+    }
 }
 
 #[test]

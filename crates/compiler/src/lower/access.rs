@@ -191,9 +191,24 @@ impl Emitter<'_> {
         let (lanes, bits) = (self.lanes as i64, mask.bits & Mask::first(self.lanes).bits);
         (source.dtype.size() < 4 && self.b.width() < 512 && bits.count_ones() > 1).then_some(())?;
         let shifts = [i64::from(bits.trailing_zeros()), i64::from(bits.ilog2()) + 1 - lanes];
-        let shift = shifts.into_iter().find(|&shift| self.is_readable(source, position, shift, shift + lanes - 1))?;
+        let is_inside = |&shift: &i64| self.is_readable(source, position, shift, shift + lanes - 1);
+        let Some(shift) = shifts.into_iter().find(is_inside) else { return self.load_halves(source, position, mask) };
         let run = self.load_run(source, position, shift, Mask::ALL);
         Some(self.shuffled([run; 2], |lane| (lane as i64 - shift).rem_euclid(lanes) as usize))
+    }
+
+    /// The first lanes of such a run, if they are most of them, from two half vectors that overlap.
+    fn load_halves(&mut self, source: Source, position: Expr, mask: Mask) -> Option<Value> {
+        let (count, half) = (mask.bits.count_ones() as usize, self.lanes / 2);
+        (half >= 4 && (half..self.lanes).contains(&count) && mask == Mask::first(count)).then_some(())?;
+        let [low, high] = [0, count - half].map(|first| {
+            let position = self.indices.offset(position, first as i64);
+            let access = self.access(source.start, position, source.dtype.size(), mask);
+            element::load(&mut self.b, source.dtype, access, half, source.array())
+        });
+        let lane = |lane: usize| if lane < half { (low, lane) } else { (high, lane.min(count - 1) + half - count) };
+        let lanes: Vec<_> = (0..self.lanes).map(lane).map(Some).collect();
+        Some(self.b.assemble(element::kind(source.dtype), &lanes))
     }
 
     /// Whether the elements from `first` to `last` beyond a position are inside the array, whatever the guards say.
