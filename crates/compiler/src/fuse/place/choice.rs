@@ -121,12 +121,15 @@ impl Placer<'_> {
         let root = self.placement.formulas[request.formula].root;
         // One value of 64 bits would halve the lanes of all the formula's bundles.
         let is_alike = |&x: &Id| graph[x].dtype == DType::Bool || graph[x].dtype.size() == graph[root].dtype.size();
+        // A step that is put off would keep the scalars that it reads waiting in registers.
+        let can_wait = |&x: &Id| graph[x].size() > 1 || matches!(graph[graph.owner(x)].op, Op::Constant(_));
         [id, root].iter().all(|&step| matches!(graph[step].op, Op::Elementwise(_)))
             && self.placement.places[root.index()] == Place::Registers
             && (node.region, &node.shape) == (graph[root].region, &graph[root].shape)
             && graph.regions[node.region].loops == 0
             && self.registers.is_scalar(graph, id)
             && node.size() > 1
+            && node.operands.iter().all(can_wait)
             && node.operands.iter().chain([&id]).all(is_alike)
             && request.index == self.indices.axes(&node.shape)
     }
