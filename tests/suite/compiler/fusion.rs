@@ -228,3 +228,17 @@ fn the_gradient_of_a_minimum_is_one_pass_that_stores_no_cotangent() {
     assert_eq!((passes.count(), kernels.matches("= sqrt ").count()), (1, 1), "{kernels}");
     assert!(compiled(slopes, points).largest_intermediate() < 1003 * 301);
 }
+
+#[test]
+fn a_brief_kernel_stays_on_the_thread_that_made_its_operand() {
+    let rosenbrock = |x: &Array| {
+        let (head, tail) = (x.at(s![..-1]), x.at(s![1..]));
+        (100 * (tail - head.square()).square() + (1 - head).square()).sum(..)
+    };
+    let is_shared = |length: usize| {
+        let report =
+            Options::current().with_threads(2).scope(|| compiled(hessian(rosenbrock), normal(&[length]).astype(F64)));
+        report.to_string().contains(" tasks")
+    };
+    assert_eq!([100, 300].map(is_shared), [false, true]);
+}

@@ -4,6 +4,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::locality::keep_near;
 use super::merge::merge_kernels;
 use super::pieces;
 use super::place::Placement;
@@ -110,6 +111,7 @@ fn order_region(
     order.entries.sort_unstable_by_key(|entry| entry.time);
     let steps = order.entries.into_iter().map(|entry| entry.step).collect();
     schedule.steps[region] = if is_undoable { steps } else { merge_kernels(graph, indices, steps) };
+    keep_near(graph, &mut schedule.steps[region]);
     outer
 }
 

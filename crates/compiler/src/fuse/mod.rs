@@ -12,6 +12,7 @@ mod extract;
 mod formula;
 mod group;
 mod kernel;
+mod locality;
 mod merge;
 mod pieces;
 mod place;

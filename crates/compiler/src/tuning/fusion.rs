@@ -46,6 +46,8 @@ pub(crate) const MAX_FORMULAS: usize = 64;
 pub(crate) const MAX_NESTS: usize = 16;
 /// The work from which a kernel is shared among threads: some five microseconds.
 pub(crate) const PARALLEL_WORK: usize = 40_000;
+/// A kernel needs one more unit of work for so many bytes of its operands that lie in one core's cache.
+pub(crate) const MOVED_BYTES: usize = 2;
 /// A formula joins such a kernel only if that can still be cut into this many rows for the threads.
 pub(crate) const MIN_ROWS: usize = 8;
 /// And into this many blocks, if it folds across its rows, since one task does all of a block.
