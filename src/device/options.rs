@@ -6,7 +6,7 @@
 /// use tracelift::device::PluginOptions;
 ///
 /// // NVIDIA's plugin takes three quarters of each GPU's memory at once, unless it is told not to.
-/// let options = PluginOptions::default().set("preallocate", false);
+/// let options = PluginOptions::default().set("preallocate", false).set("visible_devices", [0, 2]);
 /// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
@@ -22,7 +22,7 @@ impl PluginOptions {
         PluginOptions { cpu_devices: Some(count), ..self }
     }
 
-    /// Sets one of the plugin's own options to a `bool`, an integer, a float or a string.
+    /// Sets one of the plugin's own options to a `bool`, an integer, a list of integers, a float or a string.
     pub fn set(mut self, name: &str, value: impl Into<OptionValue>) -> PluginOptions {
         match self.settings.binary_search_by(|(other, _)| other.as_str().cmp(name)) {
             Ok(position) => self.settings[position].1 = value.into(),
@@ -40,6 +40,7 @@ pub struct OptionValue(pub(super) Value);
 pub(super) enum Value {
     Flag(bool),
     Integer(i64),
+    Integers(Vec<i64>),
     Float(f32),
     Text(String),
 }
@@ -57,6 +58,13 @@ macro_rules! conversions {
 conversions! {
     flag: bool => Value::Flag(flag),
     number: i64 => Value::Integer(number),
+    numbers: &[i64] => Value::Integers(numbers.to_vec()),
     number: f64 => Value::Float(number as f32),
     text: &str => Value::Text(text.to_owned()),
+}
+
+impl<const N: usize> From<[i64; N]> for OptionValue {
+    fn from(numbers: [i64; N]) -> OptionValue {
+        OptionValue::from(&numbers[..])
+    }
 }

@@ -123,6 +123,8 @@ fn xla_takes_no_liberties_with_casts_nans_or_division_by_zero() {
     };
     let x = array([1.000_123f32, -3.333_333, f32::NAN, 2.0]);
     assert_same(&device.jit(f)(&x), &f(&x));
+    let (length, sides) = (|x: &Array| x.hypot(x.flip(0)), array([f32::NAN, f32::NEG_INFINITY]));
+    assert_same(&device.jit(length)(&sides), &full([2], f32::INFINITY, F32));
     let divided = |n: &Array| [n.clone(), n.astype(U8)].map(|n| (n.divmod(&n), n.floor_divide(0)));
     let n = array([0, 3, i32::MIN]);
     assert_same(&device.jit(divided)(&n), &divided(&n));

@@ -77,9 +77,9 @@ fn another_version_is_refused_with_both() {
 fn a_plugins_failures_are_errors_in_its_own_words() {
     let folder = Folder::new("failures");
     let plugin = folder.mock(SOUND, &[]);
-    let options = PluginOptions::default().set("a", "b").set("c", -3).set("d", 0.5).set("e", true);
+    let options = PluginOptions::default().set("a", "b").set("c", -3).set("d", 0.5).set("e", true).set("f", [0, 2]);
     let refusal = Device::list(&plugin, &options).unwrap_err().to_string();
-    assert!(refusal.ends_with(r#"no such options: ["a=b", "c=-3", "d=0.5", "e=true"]"#), "{refusal}");
+    assert!(refusal.ends_with(r#"no such options: ["a=b", "c=-3", "d=0.5", "e=true", "f=[0, 2]"]"#), "{refusal}");
     assert!(Device::list(&plugin, &PluginOptions::default().cpu_devices(0)).is_err());
     assert!(matches!(Device::list(&plugin, &options.set("cpu_device_count", -1)), Err(Error::Misuse { .. })));
 

@@ -112,6 +112,43 @@ fn ops_that_need_a_whole_axis_get_it() {
 }
 
 #[test]
+fn extremes_across_devices_pass_nan_on() {
+    let Some(devices) = devices(2) else { return };
+    let mesh = Mesh::new(&devices.all, &[("rows", 2)]).unwrap();
+    let (nan, inf) = (f64::NAN, f64::INFINITY);
+    let x = array([[nan, 1.0, -inf, -2.0, inf], [3.0, -nan, -inf, -0.5, 0.25]]);
+    let f = |x: &Array| {
+        let extremes = [F16, BF16, F32, F64].map(|dtype| {
+            let (x, columns) = (x.astype(dtype), arange(5, I32).broadcast_to([2, 5]));
+            let start = full([6], -1, dtype);
+            let all = [x.max(0), x.min(0), start.update(s![&columns]).max(&x), start.update(s![&columns]).min(&x)];
+            all.map(|y| y.isnan().select(99, &y))
+        });
+        (extremes, x.argmax(0), x.argmin(0))
+    };
+    assert_same(&mesh.jit(f, ("rows",))(&x), &f(&x));
+}
+
+#[test]
+fn a_clipped_write_to_a_split_axis_lands_at_its_end() {
+    let Some(devices) = devices(2) else { return };
+    let mesh = Mesh::new(&devices.all, &[("rows", 2)]).unwrap();
+    let f = |x: &Array, start: &Array| x.dynamic_update_slice_axis_clipped(start, &full([1, 2], -1, F32), 0);
+    let (there, x) = (mesh.with_output("rows").jit(f, ("rows", None)), counting(&[8, 2], F32));
+    for start in [-100, 0, 5, 8, i64::MAX].map(array) {
+        assert_same(&there(&x, &start), &f(&x, &start));
+    }
+}
+
+#[test]
+fn narrow_sums_along_a_split_axis_are_kept_in_f32() {
+    let Some(devices) = devices(2) else { return };
+    let mesh = Mesh::new(&devices.all, &[("rows", 2)]).unwrap();
+    let (f, x) = (|x: &Array| (x.sum(0), x.cumsum(0), x.cumsum(1)), ones([1200, 2], BF16));
+    assert_same(&mesh.jit(f, ("rows",))(&x), &f(&x));
+}
+
+#[test]
 fn a_split_state_stays_in_place_and_survives_a_failure() {
     let Some(devices) = devices(2) else { return };
     let mesh = Mesh::new(&devices.all, &[("rows", 2)]).unwrap();

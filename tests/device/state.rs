@@ -86,6 +86,46 @@ fn after_a_failed_check_the_state_is_as_before() {
 }
 
 #[test]
+fn writes_before_a_failed_check_leave_no_trace() {
+    let Some(device) = devices(1) else { return };
+    fn lookup(ids: &Array) -> Array {
+        array([0, 1, 2]).at(s![ids])
+    }
+    // Each writes in range, and only then meets the check that fails.
+    let steps: [fn(&mut [Array; 2], &Array) -> Array; 4] = [
+        |[a, b], ids| {
+            *a = a.update(s![&ids.astype(U8)]).add(1).update(s![&ids.at(s![0])]).set(-1);
+            *b = b.dynamic_update_slice_axis(ids.at(s![1]), &a.at(s![..2]), 0);
+            lookup(ids) + b.sum(..)
+        },
+        // The check needs the write.
+        |[a, _], ids| {
+            *a = a.update(s![&array([0, 1])]).set(ids);
+            lookup(&a.at(s![..2]))
+        },
+        // A leaf is made from the other.
+        |[a, b], ids| {
+            (*a, *b) = (b.update(s![ids]).set(7), a.update(s![ids]).set(8));
+            lookup(ids)
+        },
+        // The loop would not end without the write.
+        |[a, _], ids| {
+            *a = a.dynamic_update_slice_axis_clipped(ids.at(s![0]) * 0, &ones([1], I64), 0);
+            let steps = while_loop(|x: &Array| x.less(9), |x: &Array| x + a.at(s![0]), &zeros([], I64));
+            lookup(ids) + steps
+        },
+    ];
+    let (start, good, bad) = ([counting(&[8], I64), ones([8], I64)], array([2i64, 1]), array([2i64, 5]));
+    for f in steps {
+        let (step, mut there, mut here) = (device.jit_mut(f), device.put(&start), start.clone());
+        assert_eq!(message(|| step(&mut there, &bad)), message(|| jit_mut(f)(&mut here, &bad)));
+        assert_same(&there, &start);
+        assert_same(&step(&mut there, &good), &f(&mut here, &good));
+        assert_same(&there, &here);
+    }
+}
+
+#[test]
 fn a_state_moves_between_the_host_and_a_device() {
     let Some(device) = devices(1) else { return };
     let add = |total: &mut Array| *total = &*total + 1;

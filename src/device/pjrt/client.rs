@@ -113,6 +113,7 @@ fn named_value(name: &str, OptionValue(value): &OptionValue) -> c::NamedValue {
     let (r#type, int64_value, value_size) = match value {
         Value::Text(text) => (c::STRING_VALUE, text.as_ptr().expose_provenance() as u64, text.len()),
         Value::Integer(number) => (c::INT64_VALUE, number.cast_unsigned(), 1),
+        Value::Integers(list) => (c::INT64_LIST_VALUE, list.as_ptr().expose_provenance() as u64, list.len()),
         Value::Float(number) => (c::FLOAT_VALUE, leading(&number.to_ne_bytes()), 1),
         Value::Flag(flag) => (c::BOOL_VALUE, leading(&[u8::from(*flag)]), 1),
     };

@@ -87,7 +87,7 @@ pub struct Api {
 
 structs! {
     Version = "PJRT_Api_Version" { major_version: c_int, minor_version: c_int }
-    /// The value is a union of 8 bytes: a number in its first bytes, or the address of a string.
+    /// The value is a union of 8 bytes: a number in its first bytes, or the address of a string or a list.
     NamedValue = "PJRT_NamedValue" {
         name: *const u8, name_size: usize, r#type: c_int, int64_value: u64, value_size: usize,
     }
@@ -185,6 +185,7 @@ cases! {
 
     STRING_VALUE = "PJRT_NamedValue_kString" @ 0,
     INT64_VALUE = "PJRT_NamedValue_kInt64" @ 1,
+    INT64_LIST_VALUE = "PJRT_NamedValue_kInt64List" @ 2,
     FLOAT_VALUE = "PJRT_NamedValue_kFloat" @ 3,
     BOOL_VALUE = "PJRT_NamedValue_kBool" @ 4,
 

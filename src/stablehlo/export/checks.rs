@@ -12,24 +12,16 @@ use crate::formulas::step::Step;
 use crate::stablehlo::status::{self, Check};
 use crate::tracing::input_types;
 
-/// The program without its effects, which must all be checks, and with its status as a last output. After a failure,
-/// the output at each position of `kept` is the input at that position.
-pub(super) fn with_status(program: &Program, kept: &[usize]) -> Step<(Program, Vec<Check>)> {
+/// The program without its effects, which must all be checks, and with its status as a last output.
+pub(super) fn with_status(program: &Program) -> Step<(Program, Vec<Check>)> {
     let mut checks = IndexSet::default();
     collect(program, &mut checks, &mut FxHashSet::default());
     let length = checks.iter().map(Check::length).max().unwrap_or(1);
-    let mut rewriter = Rewriter { checks, length, has_while: FxHashMap::default() };
+    let mut rewriter = Rewriter { checks, length, loops: Loops::default() };
     let rewritten = Draft::new().program(input_types(program), |draft, inputs| {
         let mut status = None;
         let mut outputs = rewriter.run(draft, program, inputs, &mut status)?;
-        let status = rewriter.or_clear(draft, status);
-        let passed = is_clear(status);
-        for &position in kept {
-            if outputs[position] != inputs[position] {
-                outputs[position] = passed.select(outputs[position], inputs[position]);
-            }
-        }
-        outputs.push(status);
+        outputs.push(rewriter.or_clear(draft, status));
         Ok(outputs)
     })?;
     Ok((rewritten, rewriter.checks.into_iter().collect()))
@@ -53,8 +45,25 @@ fn check_of(program: &Program, Equation { primitive, operands, source, .. }: &Eq
     Some(Check { message: message.clone(), details, source: *source })
 }
 
-fn is_clear(status: Value<'_>) -> Value<'_> {
+pub(super) fn is_clear(status: Value<'_>) -> Value<'_> {
     status.take(0, 0).eq(0)
+}
+
+/// Whether there is a `while` at any depth of a program, by its address.
+#[derive(Default)]
+pub(super) struct Loops(FxHashMap<usize, bool>);
+
+impl Loops {
+    pub fn may_not_end(&mut self, primitive: &Primitive) -> bool {
+        matches!(primitive, Primitive::While { .. })
+            || primitive.programs().into_iter().any(|program| {
+                self.0.get(&program.address()).copied().unwrap_or_else(|| {
+                    let found = program.equations().iter().any(|equation| self.may_not_end(&equation.primitive));
+                    self.0.insert(program.address(), found);
+                    found
+                })
+            })
+    }
 }
 
 /// Absent until the first check.
@@ -64,8 +73,7 @@ struct Rewriter {
     checks: IndexSet<Check, FxBuildHasher>,
     /// The number of elements in a status.
     length: usize,
-    /// Whether there is a `while` at any depth of a program, by its address.
-    has_while: FxHashMap<usize, bool>,
+    loops: Loops,
 }
 
 impl Rewriter {
@@ -88,7 +96,7 @@ impl Rewriter {
                 Vec::new()
             } else if primitive.has_effects() {
                 self.control_flow(draft, primitive, &xs, status)?
-            } else if status.is_some() && self.may_not_end(primitive) {
+            } else if status.is_some() && self.loops.may_not_end(primitive) {
                 // It only reads the status, so it is still left out if nothing needs its results.
                 self.control_flow(draft, primitive, &xs, &mut { *status })?
             } else {
@@ -97,17 +105,6 @@ impl Rewriter {
             equation.results.iter().zip(results).for_each(|(var, y)| values[var.index()] = Some(y));
         }
         Ok(read(&values, program.outputs()))
-    }
-
-    fn may_not_end(&mut self, primitive: &Primitive) -> bool {
-        matches!(primitive, Primitive::While { .. })
-            || primitive.programs().into_iter().any(|program| {
-                self.has_while.get(&program.address()).copied().unwrap_or_else(|| {
-                    let found = program.equations().iter().any(|equation| self.may_not_end(&equation.primitive));
-                    self.has_while.insert(program.address(), found);
-                    found
-                })
-            })
     }
 
     fn or_clear<'a>(&self, draft: &'a Draft, status: Status<'a>) -> Value<'a> {

@@ -2,7 +2,9 @@
 
 use std::f64::consts::{LN_2, LN_10};
 
-use tracelift_ir::{Axes, Binary, CallKind, Comparison, DType, Draft, Primitive, Program, Span, Type, Unary, Value};
+use tracelift_ir::{
+    Axes, Binary, CallKind, Comparison, DType, Draft, Monoid, Primitive, Program, Span, Type, Unary, Value,
+};
 
 use crate::formulas::arrays::{parts, untranspose, wide_index};
 use crate::formulas::linalg;
@@ -55,6 +57,12 @@ fn single<'a>(draft: &'a Draft, primitive: &Primitive, xs: &[Value<'a>], result:
 
         Dot(_) | Conv(_) if xs.iter().any(|&x| x.ty().size() == 0) => draft.zeros(result.dtype, &result.shape),
         Cumulative { axis, .. } if result.shape[axis] == 1 => xs[0],
+        // XLA may round each partial sum, and a sum of ones in `bf16` then stops at 256.
+        Reduce { monoid: Monoid::Add, .. } | Cumulative { monoid: Monoid::Add, .. }
+            if matches!(result.dtype, DType::F16 | DType::BF16) =>
+        {
+            xs[0].convert(DType::F32).apply(primitive.clone()).convert(result.dtype)
+        }
         Fft { kind, axis, length } if axis + 1 < result.rank() => {
             let last = result.rank() - 1;
             xs[0].swap_axes(axis, last).apply(Fft { kind, axis: last, length }).swap_axes(axis, last)
@@ -94,7 +102,8 @@ fn binary<'a>(function: Binary, x: Value<'a>, y: Value<'a>) -> Option<Value<'a>>
     Some(match function {
         Binary::Hypot => {
             let wide = |x: Value<'a>| x.convert(if dtype == DType::F64 { dtype } else { DType::F32 });
-            wide(x).complex(wide(y)).abs().convert(dtype)
+            // An infinite side outweighs a NaN.
+            (x.is_infinite() | y.is_infinite()).select(f64::INFINITY, wide(x).complex(wide(y)).abs().convert(dtype))
         }
         Binary::Max if dtype.is_complex() => (x.is_nan() | x.gt(y)).select(x, y),
         Binary::Min if dtype.is_complex() => (x.is_nan() | x.lt(y)).select(x, y),

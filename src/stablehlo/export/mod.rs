@@ -3,8 +3,10 @@
 
 mod checks;
 mod expand;
+mod mesh;
 mod operations;
 mod options;
+mod rollback;
 mod text;
 
 use tracelift_ir::{Equation, Literal, Primitive, Program, Var, result_types};
@@ -37,10 +39,11 @@ pub(crate) fn lower(program: &Program, precision: Precision, notes: &Notes) -> R
 /// position of `kept` is then the input at that position. Other effects are an error of `op`.
 pub(crate) fn without_effects(op: &str, program: &Program, kept: &[usize]) -> Result<(Program, Vec<Check>), Error> {
     expect_portable(op, program)?;
-    match program.has_effects() {
-        true => checks::with_status(program, kept).map_err(limit),
-        false => Ok((program.clone(), Vec::new())),
+    if !program.has_effects() {
+        return Ok((program.clone(), Vec::new()));
     }
+    let (program, checks) = checks::with_status(program).map_err(limit)?;
+    Ok((if kept.is_empty() { program } else { rollback::keeping(&program, kept).map_err(limit)? }, checks))
 }
 
 fn write(program: &Program, writer: Writer, notes: &Notes) -> Result<String, Error> {
@@ -75,7 +78,8 @@ impl Writer {
             vars.iter().map(|var| values[var.index()].clone().expect("defined before use")).collect()
         };
         define(&mut values, program.inputs(), arguments.to_vec());
-        for equation in needed(program) {
+        let is_needed = needed_by(program, program.outputs());
+        for (equation, _) in program.equations().iter().zip(is_needed).filter(|&(_, is_needed)| is_needed) {
             let results = self.apply_many(&equation.primitive, &read(&values, &equation.operands))?;
             define(&mut values, &equation.results, results);
         }
@@ -93,6 +97,10 @@ impl Writer {
         if results.iter().all(|ty| ty.size() == 0) {
             return Ok(results.into_iter().map(|ty| self.constant(&Literal::from_bytes(ty, &[]))).collect());
         }
+        let on_mesh = if self.has_mesh { mesh::extreme_of_integers(primitive, &types)? } else { None };
+        if let Some(expansion) = on_mesh {
+            return self.inline(&expansion, operands);
+        }
         let write = |writer: &mut Writer, operands: &[Value]| match expand::expansion(primitive, &types, &results)? {
             Some(expansion) => writer.inline(&expansion, operands),
             None => writer.operation(primitive, operands, &results),
@@ -106,15 +114,15 @@ impl Writer {
     }
 }
 
-fn needed(program: &Program) -> Vec<&Equation> {
-    let (mut live, mut equations) = (vec![false; program.var_count()], Vec::new());
-    program.outputs().iter().for_each(|var| live[var.index()] = true);
-    for equation in program.equations().iter().rev() {
-        if equation.results.iter().any(|var| live[var.index()]) {
+/// For each equation, whether the values of `wanted` depend on it.
+fn needed_by(program: &Program, wanted: &[Var]) -> Vec<bool> {
+    let (mut live, mut is_needed) = (vec![false; program.var_count()], vec![false; program.equations().len()]);
+    wanted.iter().for_each(|var| live[var.index()] = true);
+    for (equation, is_needed) in program.equations().iter().zip(&mut is_needed).rev() {
+        *is_needed = equation.results.iter().any(|var| live[var.index()]);
+        if *is_needed {
             equation.operands.iter().for_each(|var| live[var.index()] = true);
-            equations.push(equation);
         }
     }
-    equations.reverse();
-    equations
+    is_needed
 }

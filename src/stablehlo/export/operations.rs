@@ -45,6 +45,10 @@ impl Writer {
             Concatenate { axis } => ("concatenate", format!("dimension = {axis} : i64")),
 
             DynamicSlice(sizes) => ("dynamic_slice", integers("slice_sizes", sizes)),
+            DynamicUpdateSlice if self.has_mesh => {
+                let operands = self.with_fitting_starts(xs)?;
+                return Ok(vec![self.op("stablehlo.dynamic_update_slice", &operands, "", result)]);
+            }
             DynamicUpdateSlice => ("dynamic_update_slice", String::new()),
             Gather { axes } => return Ok(vec![self.gather(axes, xs, result)?]),
             Scatter { axes, combine } => return self.scatter(axes, *combine, xs),
@@ -53,7 +57,10 @@ impl Writer {
                 return self.fold("reduce", *monoid, &xs[0], &integers("dimensions", axes), result);
             }
             Cumulative { monoid, axis, reverse } => {
-                return self.fold("reduce_window", *monoid, &xs[0], &running(&result, *axis, *reverse), result);
+                // Along an axis that is split, XLA would fold each window anew, in quadratic time.
+                let x = self.whole_along(&xs[0], *axis);
+                let y = self.fold("reduce_window", *monoid, &x, &running(&result, *axis, *reverse), result)?;
+                return Ok(vec![self.whole_along(&y[0], *axis)]);
             }
             Dot(contraction) => ("dot_general", list([dot_dimensions(contraction), self.precision.attribute()])),
             Conv(geometry) => return Ok(vec![self.convolution(geometry, &xs[0], &xs[1], &result)?]),
@@ -122,17 +129,6 @@ impl Writer {
         let [zero, ones] = [0, -1].map(|n| self.constant(&Literal::scalar(result.dtype, Scalar::Int(n))));
         let by_zero = self.apply(Primitive::Compare(Comparison::Eq), &[xs[1].clone(), zero])?;
         self.apply(Primitive::Select, &[by_zero, ones, y])
-    }
-
-    /// An array of which every device of a mesh has all, in row-major order.
-    fn gathered(&mut self, x: &Value) -> Step<Value> {
-        if !self.has_mesh {
-            return Ok(x.clone());
-        }
-        let flat = self.apply(Primitive::Reshape([x.ty.size()][..].into()), std::slice::from_ref(x))?;
-        let ty = flat.ty.clone();
-        let whole = self.op("sdy.sharding_constraint", &[flat], "sharding = #sdy.sharding<@mesh, [{}]>", ty);
-        self.apply(Primitive::Reshape(x.ty.shape.clone()), &[whole])
     }
 
     /// A region that reads nothing from outside.

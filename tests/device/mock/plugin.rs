@@ -106,6 +106,9 @@ fn options(start: *const c::NamedValue, count: usize) -> Vec<String> {
     let show = |option: &c::NamedValue| {
         let value = match (option.r#type, option.int64_value) {
             (c::STRING_VALUE, address) => unsafe { text(address as *const u8, option.value_size) },
+            (c::INT64_LIST_VALUE, address) => {
+                format!("{:?}", unsafe { std::slice::from_raw_parts(address as *const i64, option.value_size) })
+            }
             (c::FLOAT_VALUE, bits) => f32::from_bits(bits as u32).to_string(),
             (c::BOOL_VALUE, bits) => (bits as u8 == 1).to_string(),
             (_, bits) => (bits as i64).to_string(),
