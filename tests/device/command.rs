@@ -40,6 +40,7 @@ fn run_gives_on_devices_what_it_gives_on_the_host() {
     }
     assert!(run("f.tl x.npy id.npy --plugin PLUGIN --devices 3").unwrap_err().starts_with("x.npy holds f32[4], whose"));
     assert!(run("f.tl x.npy id.npy --plugin nothing.so").unwrap_err().starts_with("nothing.so: cannot read"));
+    assert!(run("f.tl x.npy id.npy --plugin PLUGIN --devices 300").unwrap_err().contains("not in 1..=256"));
     assert!(run("f.tl x.npy id.npy --devices 2").unwrap_err().contains("--plugin"));
     fs::remove_dir_all(folder).unwrap();
 }

@@ -141,11 +141,15 @@ fn a_clipped_write_to_a_split_axis_lands_at_its_end() {
 }
 
 #[test]
-fn narrow_sums_along_a_split_axis_are_kept_in_f32() {
+fn narrow_folds_along_a_split_axis_are_kept_in_f32() {
     let Some(devices) = devices(2) else { return };
     let mesh = Mesh::new(&devices.all, &[("rows", 2)]).unwrap();
     let (f, x) = (|x: &Array| (x.sum(0), x.cumsum(0), x.cumsum(1)), ones([1200, 2], BF16));
     assert_same(&mesh.jit(f, ("rows",))(&x), &f(&x));
+    // Rounded at each step, this would end at 1.
+    let (f, x) =
+        (|x: &Array| x.cumprod(0).at(s![-1]), array([1.0 + 1.0 / 128.0, 1.0 - 1.0 / 128.0].repeat(300)).astype(BF16));
+    assert_near(&mesh.jit(f, ("rows",))(&x), &f(&x), 0.005);
 }
 
 #[test]

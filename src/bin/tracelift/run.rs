@@ -37,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PATH")]
     plugin: Option<PathBuf>,
     /// Splits the leading axis of every input over N devices. A plugin for the CPU is asked for that many.
-    #[arg(long, value_name = "N", requires = "plugin", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", requires = "plugin", value_parser = clap::value_parser!(u16).range(1..=256))]
     devices: Option<u16>,
 }
 

@@ -57,8 +57,8 @@ fn single<'a>(draft: &'a Draft, primitive: &Primitive, xs: &[Value<'a>], result:
 
         Dot(_) | Conv(_) if xs.iter().any(|&x| x.ty().size() == 0) => draft.zeros(result.dtype, &result.shape),
         Cumulative { axis, .. } if result.shape[axis] == 1 => xs[0],
-        // XLA may round each partial sum, and a sum of ones in `bf16` then stops at 256.
-        Reduce { monoid: Monoid::Add, .. } | Cumulative { monoid: Monoid::Add, .. }
+        // XLA may round each partial result, and a sum of ones in `bf16` then stops at 256.
+        Reduce { monoid: Monoid::Add | Monoid::Mul, .. } | Cumulative { monoid: Monoid::Add | Monoid::Mul, .. }
             if matches!(result.dtype, DType::F16 | DType::BF16) =>
         {
             xs[0].convert(DType::F32).apply(primitive.clone()).convert(result.dtype)
