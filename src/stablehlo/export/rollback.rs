@@ -82,13 +82,19 @@ fn write_if<'a>(passed: Value<'a>, write: &Primitive, mut xs: Vec<Value<'a>>) ->
 
 #[test]
 fn a_write_of_one_row_selects_no_whole_table() {
-    use crate::prelude::*;
+    use tracelift_ir::{Axes, DType, Type};
 
-    let selects_table = |f: fn(&Array, &Array) -> Array| {
-        let program = trace(f)(&zeros([50, 3], F32), &zeros([2], I32));
-        let (program, _) = super::without_effects("jit_mut", program.ir(), &[0]).unwrap();
+    let selects_table = |is_doubled: bool| {
+        let types = vec![Type::new(DType::F32, &[50, 3]), Type::new(DType::I32, &[]), Type::new(DType::U64, &[1])];
+        let program = Draft::new().program(types, |draft, xs| {
+            let scatter = Primitive::Scatter { axes: Axes::from_elem(0, 1), combine: None };
+            let table = draft.apply(scatter, &[xs[0], draft.zeros(DType::F32, &[3]), xs[1]]);
+            let table =
+                draft.apply(Primitive::DynamicUpdateSlice, &[table, draft.zeros(DType::F32, &[1, 1]), xs[1], xs[1]]);
+            Ok(vec![if is_doubled { table * 2 } else { table }, xs[2]])
+        });
+        let program = keeping(&program.unwrap(), &[0]).unwrap();
         program.equations().iter().any(|e| e.primitive == Primitive::Select && program[e.results[0]].size() == 150)
     };
-    assert!(!selects_table(|table, ids| table.update(s![ids]).add(1).update(s![&ids.at(s![0])]).set(2)));
-    assert!(selects_table(|table, ids| table.update(s![ids]).add(1) * 2));
+    assert_eq!([false, true].map(selects_table), [false, true]);
 }
