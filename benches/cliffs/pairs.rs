@@ -38,8 +38,13 @@ fn seconds<T>(work: impl Fn() -> T) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
+/// The quickest of at least 15 calls. Brief ones go on for 5 ms, since 15 would end before the threads have warmed up.
 fn best<T>(call: impl Fn() -> T) -> f64 {
-    (0..15).map(|_| seconds(&call)).fold(f64::MAX, f64::min)
+    let start = Instant::now();
+    (0..)
+        .take_while(|&calls| calls < 15 || start.elapsed().as_millis() < 5)
+        .map(|_| seconds(&call))
+        .fold(f64::MAX, f64::min)
 }
 
 fn within(limit: f64, cost: f64, baseline: f64) -> Ratio {
