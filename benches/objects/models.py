@@ -1,5 +1,7 @@
 """The systems of `main.rs`, in CasADi."""
 
+from itertools import pairwise
+
 import casadi as ca
 
 TICK = 0.05
@@ -38,9 +40,9 @@ def cart_pole(x, u):
 
 def chain(x, u):
     ends = [ca.SX.zeros(3), *ca.vertsplit(x[: 3 * MASSES], 3), u]
-    links = [after - before for before, after in zip(ends, ends[1:], strict=False)]
+    links = [after - before for before, after in pairwise(ends)]
     pulls = [30 * (1 - 0.033 / ca.norm_2(link)) * link for link in links]
-    forces = [after - before + ca.DM([0, 0, -9.81]) for before, after in zip(pulls, pulls[1:], strict=False)]
+    forces = [after - before + ca.DM([0, 0, -9.81]) for before, after in pairwise(pulls)]
     return ca.vertcat(x[3 * MASSES :], *forces)
 
 
