@@ -17,10 +17,13 @@ use tracelift::prelude::*;
 const BATCHES: usize = 11;
 const BATCH_SECONDS: f64 = 0.05;
 
+/// What is done with each workload, given its name.
+type Action = Box<dyn Fn(&str, Make)>;
+
 fn main() -> ExitCode {
     // Cargo adds the flag `--bench`.
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word.starts_with("--"));
-    let run: Box<dyn Fn(&str, Make)> = match flags.iter().map(String::as_str).find(|&flag| flag != "--bench") {
+    let run: Action = match flags.iter().map(String::as_str).find(|&flag| flag != "--bench") {
         None => Box::new(measure),
         Some("--profile") => Box::new(profile),
         Some("--sizes") => Box::new(resize),

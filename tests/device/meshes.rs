@@ -105,7 +105,7 @@ fn ops_that_need_a_whole_axis_get_it() {
     let Some(devices) = devices(2) else { return };
     let mesh = Mesh::new(&devices.all, &[("parts", 2)]).unwrap();
     let f = |z: &Array| vec![fft::fft(z, -1), fft::rfft(&z.real(), 0), z.max(..), z.min(1), z.sort(1), linalg::inv(z)];
-    let z = complex(&Key::new(0).normal([4, 4], F64), &Key::new(1).normal([4, 4], F64));
+    let z = complex(Key::new(0).normal([4, 4], F64), Key::new(1).normal([4, 4], F64));
     for axis in [0, 1] {
         assert_near(&mesh.jit(f, (Split::axis(axis, "parts"),))(&z), &f(&z), 1e-10);
     }

@@ -110,7 +110,7 @@ fn writes_before_a_failed_check_leave_no_trace() {
         },
         // The loop would not end without the write.
         |[a, _], ids| {
-            *a = a.dynamic_update_slice_axis_clipped(ids.at(s![0]) * 0, &ones([1], I64), 0);
+            *a = a.dynamic_update_slice_axis_clipped(ids.at(s![0]).clip(0, 0), &ones([1], I64), 0);
             let steps = while_loop(|x: &Array| x.less(9), |x: &Array| x + a.at(s![0]), &zeros([], I64));
             lookup(ids) + steps
         },

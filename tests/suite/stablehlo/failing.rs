@@ -73,7 +73,7 @@ pub fn programs() -> Vec<Failing> {
         }),
         on_start("an endless loop in a later step", |start| {
             let step = |x: &Array, _: &Array| {
-                let next = doubled(x) * 0 + start;
+                let next = doubled(x).minimum(0).maximum(0) + start;
                 expect_positive(&next);
                 (next, ())
             };
