@@ -8,6 +8,8 @@ use tracelift_ir::{Origin, Source};
 thread_local! {
     /// The user's line on whose behalf this crate's code is running.
     static PINNED: Cell<Source> = const { Cell::new(None) };
+    /// While that is a line of parsed text, the line of Rust that was pinned before.
+    static COVERED: Cell<Source> = const { Cell::new(None) };
 }
 
 /// The line to blame for what is done now: the caller's, unless that is in this crate and a line is pinned by [`at`].
@@ -19,6 +21,15 @@ pub(crate) fn source() -> Source {
     PINNED.get().filter(|_| is_in_this_crate(caller)).or(Some(Origin::Rust(caller)))
 }
 
+/// Like [`source`], but a line of Rust if there is one. A misuse is the fault of the call, and not of the text that it was given.
+#[track_caller]
+pub(crate) fn source_in_rust() -> Source {
+    match source() {
+        text @ Some(Origin::Text(_)) => COVERED.get().or(text),
+        rust => rust,
+    }
+}
+
 /// Runs `f` with `source`, if there is one, standing for this crate's lines.
 pub(crate) fn at<R>(source: Source, f: impl FnOnce() -> R) -> R {
     struct Restore(Source);
@@ -28,6 +39,9 @@ pub(crate) fn at<R>(source: Source, f: impl FnOnce() -> R) -> R {
         }
     }
     let outer = Restore(PINNED.get());
+    if let (Some(Origin::Text(_)), None | Some(Origin::Rust(_))) = (source, outer.0) {
+        COVERED.set(outer.0);
+    }
     PINNED.set(source.or(outer.0));
     f()
 }

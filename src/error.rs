@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use tracelift_ir::{Origin, ParseError, Source, TypeError};
 
-use crate::caller::source;
+use crate::caller::source_in_rust;
 
 /// Everything that can go wrong.
 ///
@@ -176,7 +176,7 @@ pub(crate) fn raise(error: Error) -> ! {
 #[cold]
 #[track_caller]
 pub(crate) fn fail(op: &str, message: impl Display) -> ! {
-    raise(Error::misuse(op, message.to_string(), source()))
+    raise(Error::misuse(op, message.to_string(), source_in_rust()))
 }
 
 /// `unwrap` for results whose error is the user's to see.

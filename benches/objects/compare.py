@@ -57,14 +57,19 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         printed = subprocess.run([*shlex.split(args.ours), folder], check=True, stdout=subprocess.PIPE).stdout
         our_builds = map(float, printed.split())
-        print(f"{'':18} {'run, ns':>8} {'CasADi':>8} {'ratio':>6} {'build, ms':>10} {'CasADi':>8} {'ratio':>6}")
+        print(
+            f"{'':18} {'run, ns':>8} {'CasADi':>8} {'ratio':>6} {'build, ms':>10} {'CasADi':>8} {'ratio':>6}", end=" "
+        )
+        print(f"{'all widths':>11} {'ratio':>6}")
         for name in models.MODELS:
             function, their_build = build_peer(name, folder)
             for ours, ticks in (name, 1), (f"{name}_horizon", HORIZON):
                 (run, their_run), build = measure(ours, function, ticks, folder), next(our_builds)
                 ratios = their_run / run, their_build / build
                 print(f"{ours:18} {run:8.0f} {their_run:8.0f} {ratios[0]:6.2f}", end=" ")
-                print(f"{build:10.1f} {their_build:8.0f} {ratios[1]:6.1f}", flush=True)
+                print(f"{build:10.1f} {their_build:8.0f} {ratios[1]:6.1f}", end=" ")
+                whole = next(our_builds)
+                print(f"{whole:11.1f} {their_build / whole:6.1f}", flush=True)
                 if ours == EXAMPLE and any(ratio < target for ratio, target in zip(ratios, TARGETS, strict=True)):
                     misses.append(ours)
     if misses:

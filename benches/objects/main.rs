@@ -33,10 +33,13 @@ fn main() -> Result<(), Error> {
     Ok(())
 }
 
-/// The time includes tracing, differentiating, all three widths and writing the files.
+/// Builds for this CPU's width alone, as `-march=native` does, and then for all widths, which is the object that is run. Each
+/// time includes tracing, differentiating and writing the files.
 fn build(folder: &str, define: impl Fn() -> aot::Definition) -> Result<(), Error> {
-    let start = Instant::now();
-    define().compile()?.write(folder)?;
-    println!("{:.2}", start.elapsed().as_secs_f64() * 1e3);
+    for simd in [Options::simd_widths().last().copied(), None] {
+        let start = Instant::now();
+        simd.into_iter().fold(define(), aot::Definition::with_simd).compile()?.write(folder)?;
+        println!("{:.2}", start.elapsed().as_secs_f64() * 1e3);
+    }
     Ok(())
 }
