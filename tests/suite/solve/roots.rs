@@ -3,7 +3,7 @@
 use tracelift::prelude::*;
 use tracelift::solve::{Status, bracketed_root, fixed_point, newton, try_bracketed_root, try_fixed_point, try_newton};
 
-use super::{assert_like, assert_near, linear, nonlinear, string};
+use super::{assert_like, assert_near, linear, nonlinear};
 use crate::support::{assert_absolute, assert_relative, assert_same, floats, noise};
 
 type Scalar = fn(&Array) -> Array;
@@ -115,12 +115,13 @@ fn complex_unknowns_need_not_be_holomorphic() {
 fn newton_solves_a_boundary_problem_with_or_without_its_matrix() {
     // Bratu's equation, whose solution in the middle is 2 log cosh(θ / 4), where θ = √(2 λ) cosh(θ / 4).
     let n = 99;
-    let inverse = linalg::inv(&jacfwd(string)(&zeros([n], F64)));
+    let inverse = linalg::inv(&jacfwd(super::string)(&zeros([n], F64)));
     let free = [linear(), linear().preconditioner(|r: &Array| inverse.matmul(r))]
         .map(|linear| nonlinear().matrix_free(linear));
     let results = [nonlinear()].into_iter().chain(free).map(|options| {
-        let middle =
-            |rate: &Array| newton(|u| string(u) - 1e-4 * rate * u.exp(), &zeros([n], F64), options.clone()).at(s![49]);
+        let middle = |rate: &Array| {
+            newton(|u| super::string(u) - 1e-4 * rate * u.exp(), &zeros([n], F64), options.clone()).at(s![49])
+        };
         jit(value_and_grad(middle))(&array(1.0))
     });
     let theta = |rate: &Array| fixed_point(|t| (2.0 * rate).sqrt() * (t / 4.0).cosh(), &array(0.0), nonlinear());
