@@ -1,4 +1,4 @@
-//! A plugin's session with its devices.
+//! A plugin's client, which owns its devices.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
