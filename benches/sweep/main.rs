@@ -111,7 +111,7 @@ fn sweep(kind: Kind, dtype: DType, inputs: &[Inputs], choice: &Choice) -> usize 
     let case = |(&length, inputs)| Case::new(kind, length, inputs);
     let cases: Vec<Case> = choice.lengths.iter().zip(inputs).map(case).collect();
     if choice.shows_costs {
-        let costs: Vec<String> = cases.iter().map(|case| format!("{}:{:.2}", case.length, case.cost)).collect();
+        let costs: Vec<String> = cases.iter().map(|case| format!("{}:{:.3}", case.length, case.cost)).collect();
         println!("{} {dtype}  {}", kind.0, costs.join(" "));
     }
     let report = |pair: &[Case]| {

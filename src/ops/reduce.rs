@@ -1,13 +1,18 @@
 //! Reductions.
 
+use std::ops::Range;
+
 use tracelift_ir::DType::*;
 use tracelift_ir::{Axes, Monoid, Primitive, Shape};
 
-use super::creation::{arange, index_dtype, zeros};
+use super::creation::{arange, full, index_dtype, zeros};
 use super::promotion::Domain;
 use crate::arguments::ReduceAxes;
 use crate::error::fail;
 use crate::tracing::{Array, bind, fused};
+
+/// The most elements whose extreme is found by comparing pairs, in one pass. More are quicker to fold twice, in vectors.
+const FEW_RIVALS: usize = 15;
 
 /// The axes of a reduction, checked against its operand.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -210,6 +215,12 @@ impl Array {
 
     fn position_of_extreme(&self, op: &str, monoid: Monoid, fold: &Fold) -> Array {
         let x = self.promoted(op, Domain::Real).stop_gradient();
+        if let &[axis] = &fold.axes[..]
+            && x.shape()[axis] <= FEW_RIVALS
+        {
+            let (_, position) = x.knockout(monoid, axis, 0..x.shape()[axis]);
+            return position.broadcast_to(fold.kept_shape(&x)).reshaped(fold.shape(&x)).astype(I64);
+        }
         let mut found = x.equal(fold.keeping(monoid, &x));
         if x.dtype().is_float() {
             found |= x.isnan();
@@ -218,5 +229,21 @@ impl Array {
         let along = (0..x.ndim()).map(|axis| if fold.axes.contains(&axis) { x.shape()[axis] } else { 1 });
         let position = arange(count, index_dtype(count)).reshaped(along.collect());
         fold.apply(Monoid::Min, &found.select(position, count - 1)).astype(I64)
+    }
+
+    /// The first extreme among some places on an axis, and its place. The later half wins only if it is beyond the earlier,
+    /// or has the first NaN.
+    fn knockout(&self, monoid: Monoid, axis: usize, places: Range<usize>) -> (Array, Array) {
+        if places.len() == 1 {
+            return (self.slice_axis(places.clone(), axis), full([], places.start, I32));
+        }
+        let middle = places.start.midpoint(places.end);
+        let [(early, early_place), (late, late_place)] =
+            [places.start..middle, middle..places.end].map(|half| self.knockout(monoid, axis, half));
+        let mut holds = if monoid == Monoid::Max { late.less_equal(&early) } else { early.less_equal(&late) };
+        if self.dtype().is_float() {
+            holds |= early.isnan();
+        }
+        (holds.select(early, late), holds.select(early_place, late_place))
     }
 }

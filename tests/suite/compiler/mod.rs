@@ -11,6 +11,7 @@ mod loops;
 mod maps;
 mod memory;
 mod narrow_types;
+mod packed;
 mod plans;
 mod products;
 mod scaling;
@@ -41,4 +42,16 @@ fn shown<X: Tree, Y: Tree>(f: impl Fn(&X) -> Y + Send + Sync, x: &X, stage: Stag
 
 fn normal(shape: &[usize]) -> Array {
     Key::new(shape.iter().sum::<usize>() as u64).normal(shape, F32)
+}
+
+/// Integers from the whole range of a type, the lowest and the highest among them.
+fn integers(shape: [usize; 2], dtype: DType) -> Array {
+    let bits = 8 * dtype.size();
+    let lowest = if dtype.is_signed() { -1 << (bits - 1) } else { 0_i64 };
+    let element = |at: usize| match (at as i64 + 1).wrapping_mul(0x5851_f42d_4c95_7f2d).rotate_left(29) {
+        mixed if mixed % 5 == 0 => lowest,
+        mixed if mixed % 5 == 1 => !lowest,
+        mixed => mixed,
+    };
+    array((0..shape[0] * shape[1]).map(element).collect::<Vec<_>>()).reshape(shape).astype(dtype)
 }

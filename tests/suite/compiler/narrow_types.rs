@@ -3,20 +3,8 @@
 use tracelift::prelude::*;
 use tracelift_compiler::{Features, Machine, show};
 
-use super::{compiled, normal};
+use super::{compiled, integers, normal};
 use crate::support::widths;
-
-/// Integers from the whole range of a type, the lowest and the highest among them.
-fn integers(shape: [usize; 2], dtype: DType) -> Array {
-    let bits = 8 * dtype.size();
-    let lowest = if dtype.is_signed() { -1 << (bits - 1) } else { 0_i64 };
-    let element = |at: usize| match (at as i64 + 1).wrapping_mul(0x5851_f42d_4c95_7f2d).rotate_left(29) {
-        mixed if mixed % 5 == 0 => lowest,
-        mixed if mixed % 5 == 1 => !lowest,
-        mixed => mixed,
-    };
-    array((0..shape[0] * shape[1]).map(element).collect::<Vec<_>>()).reshape(shape).astype(dtype)
-}
 
 fn wrapping_product(x: &Array, y: &Array, dtype: DType) -> Vec<i64> {
     let (k, n, [x, y]) = (y.shape()[0], y.shape()[1], [x, y].map(|x| x.astype(I64).to_vec::<i64>()));

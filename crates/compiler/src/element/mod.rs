@@ -17,10 +17,12 @@ mod format;
 mod functions;
 mod half;
 mod integer;
+mod packed;
 mod term;
 mod word_dot;
 
 pub use cost::{cost, widest_kind_size};
+pub use packed::Field;
 use term::{Term, build};
 use tracelift_ir::{Binary, Comparison, DType, Primitive, Scalar, Unary};
 pub use word_dot::{Fields, word_dot};

@@ -130,7 +130,6 @@ impl Builder {
         // A tree would bound the error too, but the sums of positive terms might then fail to ascend.
         let is_extended = monoid == Monoid::Add && dtype.is_float() && shape[axis] > MAX_CHAIN;
         let op = Op::Cumulative { monoid, axis, reverse, is_extended };
-        let running = self.add(op, &[wide], accumulator(dtype), &shape);
-        self.convert(running, dtype)
+        self.add(op, &[wide], dtype, &shape)
     }
 }

@@ -126,6 +126,7 @@ pub(crate) enum Op {
     Update,
     Scatter(Axes, Combine),
     Fold(Fold),
+    /// Its operand has the type of the running result, which for half floats is wider than its own.
     Cumulative {
         monoid: Monoid,
         axis: usize,

@@ -126,8 +126,9 @@ fn is_well_typed(graph: &Graph, node: &Node) -> bool {
             (is_narrow || node.dtype.size() >= 4 && types == [node.dtype; 2])
                 && [&x.shape, &y.shape] == [&resized(shape, rank - 1, depth), &resized(shape, rank - 2, depth)]
         }
+        (Op::Cumulative { .. }, [x]) => x.shape == node.shape && x.dtype == super::folds::accumulator(node.dtype),
         (_, [x, ..]) if x.dtype != node.dtype => false,
-        (Op::Copy | Op::Cumulative { .. }, [x]) => x.shape == node.shape,
+        (Op::Copy, [x]) => x.shape == node.shape,
         (Op::Broadcast, [x]) => broadcasts(x),
         (Op::Strided(strides), [x]) => {
             let stays_within = |(stride, &size): (&super::Stride, &usize)| {

@@ -109,6 +109,10 @@ impl Function {
             Op::Any(_) => "any".into(),
             Op::Extract(_, lane) => return format!("{}[{lane}]", operands[0]),
             Op::Shuffle(.., pattern) => return format!("shuffle {}, {pattern:?}", operands.join(", ")),
+            Op::Bytes(_, pattern) => {
+                let pick = |pick: &Option<u8>| pick.map_or("_".into(), |byte| byte.to_string());
+                return format!("bytes {}, [{}]", operands[0], pattern.iter().map(pick).collect::<Vec<_>>().join(", "));
+            }
             Op::Load(access) => return format!("load {}", self.access(access)),
             Op::Call(..) => return format!("call {}({})", operands[0], operands[1..].join(", ")),
             Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Address(_) => {

@@ -129,7 +129,21 @@ pub enum Binary {
     DotQuads,
     /// In each half of a lane, the dot product of two `u8` with two `i8`, saturated to an `i16`. It needs over 128 bits.
     DotBytePairs,
+    /// On each of the four `u8` in the lanes of an `I32` vector of at least 128 bits, as are the next three.
+    AddBytes,
+    SubBytes,
+    MinBytes,
+    MaxBytes,
+    /// Likewise on each of the two `u16`, as are the rest.
+    AddShorts,
+    SubShorts,
+    MulShorts,
+    MinShorts,
+    MaxShorts,
 }
+
+/// The bytes of a *quad*: four lanes of 32 bits, within which [`Op::Bytes`] moves bytes.
+pub const QUAD: usize = 16;
 
 /// A comparison, signed on integers. Only `Ne` and `Unordered` hold of a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -175,6 +189,8 @@ pub enum Op {
     /// Lane `i` is lane `pattern[i]` of the first value's lanes followed by the second's. Each may have any number of
     /// lanes, and neither is a mask.
     Shuffle(Value, Value, Box<[u8]>),
+    /// Byte `i` is byte `pattern[i]` of the same [quad](QUAD) of an `I32` vector, or 0 where the pattern has none.
+    Bytes(Value, Box<[Option<u8>]>),
     /// An index: 1 if any lane of a mask is true, else 0.
     Any(Value),
     Load(Access),

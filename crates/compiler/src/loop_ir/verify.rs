@@ -7,7 +7,7 @@
 //! - steps are positive, and lanes and functions that are named exist.
 
 use super::{
-    Access, Binary, Carry, Comparison, Function, Kind, NARROW, Op, Scope, Statement, Storage, Type, Unary, Value,
+    Access, Binary, Carry, Comparison, Function, Kind, NARROW, Op, QUAD, Scope, Statement, Storage, Type, Unary, Value,
 };
 use crate::artifact::Symbol;
 
@@ -140,6 +140,8 @@ impl Verifier<'_> {
                         DivUnsigned | MinUnsigned | MaxUnsigned => matches!(kind, Kind::I32 | Kind::I64),
                         DotPairs => kind == Kind::I32 && lanes > 1,
                         DotQuads | DotBytePairs => kind == Kind::I32 && ty.bytes() > 16,
+                        AddBytes | SubBytes | MinBytes | MaxBytes | AddShorts | SubShorts | MulShorts | MinShorts
+                        | MaxShorts => kind == Kind::I32 && ty.bytes() >= QUAD,
                     }
             }
             Op::MulAdd(x, y, z) => all(&[x, y, z], ty)? && kind.is_float(),
@@ -172,6 +174,10 @@ impl Verifier<'_> {
                 let (x, y) = (self.read(x)?, self.read(y)?);
                 let in_range = pattern.len() == lanes && pattern.iter().all(|&i| usize::from(i) < x.lanes + y.lanes);
                 in_range && x.kind == kind && y.kind == kind && !kind.is_mask() && kind != Kind::Index
+            }
+            Op::Bytes(x, ref pattern) => {
+                let in_range = pattern.len() == ty.bytes() && pattern.iter().flatten().all(|&i| usize::from(i) < QUAD);
+                all(&[x], ty)? && kind == Kind::I32 && ty.bytes() >= QUAD && in_range
             }
             Op::Any(x) => self.read(x)?.kind.is_mask() && ty == INDEX,
             Op::Load(ref access) => self.can_access(access, ty)?,

@@ -10,7 +10,7 @@ use crate::element;
 use crate::fuse::{Place, Reach};
 use crate::graph::Id;
 use crate::index::{Expr, Variable};
-use crate::loop_ir::{Access, Array, Value};
+use crate::loop_ir::{Access, Array, QUAD, Value};
 
 /// Lanes that lie within this many vectors are loaded with those and shuffled. Others are gathered.
 ///
@@ -25,7 +25,7 @@ pub(super) struct Source<'a> {
     /// The node that owns the bytes.
     pub owner: Id,
     shape: &'a [usize],
-    start: Value,
+    pub start: Value,
     pub dtype: DType,
     /// The number of elements that may be read whether they are needed or not.
     readable: i64,
@@ -37,27 +37,34 @@ impl Source<'_> {
         (0..self.shape.len()).any(|axis| self.shape[axis..].iter().product::<usize>() as i64 == length)
     }
 
-    fn array(self) -> Option<Array> {
-        Some(Array(self.owner.index()))
+    /// The elements along the last axis.
+    pub fn row_length(self) -> i64 {
+        self.shape.last().map_or(1, |&length| length as i64)
+    }
+
+    pub fn array(self) -> Array {
+        Array(self.owner.index())
     }
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     pub fn load(&mut self, id: Id, position: Expr, mask: Mask) -> Value {
+        let (source, position) = (self.source(id), self.stored_position(id, position));
+        let value = self.load_source(source, position, mask);
+        element::convert(&mut self.b, value, source.dtype, self.graph[id].dtype)
+    }
+
+    pub fn source(&self, id: Id) -> Source<'a> {
         let (node, owner) = (&self.graph[id], self.graph.owner(id));
-        let position = self.stored_position(id, position);
         let is_tile = self.schedule.place(owner) == Place::Kernel && self.schedule.reach(owner) == Reach::Tile;
-        // Masks cannot be shuffled, but bytes can.
-        let dtype = if node.dtype == DType::Bool { DType::U8 } else { node.dtype };
-        let source = Source {
+        Source {
             owner,
             shape: &node.shape,
             start: self.addresses[&owner],
-            dtype,
+            // Masks cannot be shuffled, but bytes can.
+            dtype: if node.dtype == DType::Bool { DType::U8 } else { node.dtype },
             readable: if is_tile || self.rows.is_some() { 0 } else { node.size() as i64 },
-        };
-        let value = self.load_source(source, position, mask);
-        if dtype == node.dtype { value } else { element::convert(&mut self.b, value, dtype, node.dtype) }
+        }
     }
 
     /// The elements of an inlined node from scratch memory, if they are sure to be among those that are there.
@@ -79,7 +86,7 @@ impl Emitter<'_> {
                 let needed = mask.dynamic.filter(|_| !self.is_readable(source, base, 0, 0));
                 let needed = needed.map(|needed| self.b.any(needed));
                 let access = self.access(source.start, base, source.dtype.size(), mask);
-                element::load(&mut self.b, source.dtype, Access { mask: needed, ..access }, 1, source.array())
+                element::load(&mut self.b, source.dtype, Access { mask: needed, ..access }, 1, Some(source.array()))
             }
             (base, Spread::Fixed(offsets)) => {
                 self.load_fixed(source, base, &offsets, mask).unwrap_or_else(|| self.gather(source, position, mask))
@@ -134,7 +141,7 @@ impl Emitter<'_> {
         if mask.bits.count_ones() as usize == lanes && self.is_readable(source, position, 0, 0) {
             access.mask = None;
         }
-        element::load(&mut self.b, source.dtype, access, lanes, source.array())
+        element::load(&mut self.b, source.dtype, access, lanes, Some(source.array()))
     }
 
     /// Lanes at known offsets, as shuffles of whole vectors, unless they lie too far apart.
@@ -146,6 +153,16 @@ impl Emitter<'_> {
         if needed().all(|(lane, offset)| offset == shift + lane as i64) {
             return Some(self.load_run(source, base, shift, mask));
         }
+        // Halves are converted as they are loaded, and a tile of rows is better transposed.
+        let is_bytes = source.dtype.size() < 4 && source.dtype != DType::F16 && self.indices.tile_row(base).is_none();
+        if is_bytes
+            && most - least >= lanes
+            && 4 * self.lanes >= QUAD
+            && mask.dynamic.is_none()
+            && let Some(value) = self.load_scattered_bytes(source, base, offsets, mask)
+        {
+            return Some(value);
+        }
         if let Some(stride) = even_stride(offsets)
             && let Some(column) = self.load_column(source, base, stride, mask)
         {
@@ -154,6 +171,9 @@ impl Emitter<'_> {
         let is_safe = self.is_readable(source, base, least, most);
         if most - least >= lanes * near_vectors(self.lanes) as i64 || mask.dynamic.is_some() && !is_safe {
             return None;
+        }
+        if let Some(value) = self.load_around(source, base, offsets, mask, [least, most]) {
+            return Some(value);
         }
         let mut result = None;
         for first in (least..=most).step_by(self.lanes) {
@@ -172,6 +192,30 @@ impl Emitter<'_> {
         result
     }
 
+    /// Lanes that lie from `least` to `most` beyond a position, from one vector around them that stays inside the array,
+    /// unless that from `least` does. Neighbours that take the same few elements then share it, and need no mask.
+    fn load_around(
+        &mut self,
+        source: Source,
+        base: Expr,
+        offsets: &[i64],
+        mask: Mask,
+        [least, most]: [i64; 2],
+    ) -> Option<Value> {
+        (!self.is_readable(source, base, least, least + self.lanes as i64 - 1)).then_some(())?;
+        let [lowest, highest] = self.indices.bounds(base);
+        let (length, first) = (1..=self.lanes.ilog2()).rev().map(|power| 1 << power).find_map(|length: i64| {
+            let first = (most + 1 - length).max(lowest.saturating_neg());
+            let fits = first <= least && highest.saturating_add(first + length) <= source.readable;
+            (fits && length as usize * source.dtype.size() >= 4).then_some((length, first))
+        })?;
+        let position = self.indices.offset(base, first);
+        let access = self.access(source.start, position, source.dtype.size(), mask);
+        let run = element::load(&mut self.b, source.dtype, access, length as usize, Some(source.array()));
+        let lane = |(lane, &offset): (usize, &i64)| mask.has(lane).then_some((run, (offset - first) as usize));
+        Some(self.b.assemble(element::kind(source.dtype), &offsets.iter().enumerate().map(lane).collect::<Vec<_>>()))
+    }
+
     /// The consecutive elements from `first` beyond a position.
     pub fn load_run(&mut self, source: Source, base: Expr, first: i64, mask: Mask) -> Value {
         let position = self.indices.offset(base, first);
@@ -182,7 +226,7 @@ impl Emitter<'_> {
             }
             access.mask = self.truth(mask);
         }
-        element::load(&mut self.b, source.dtype, access, self.lanes, source.array())
+        element::load(&mut self.b, source.dtype, access, self.lanes, Some(source.array()))
     }
 
     /// Some lanes of a run of narrow elements, from a whole vector beside it that stays inside the array. Before AVX-512 a
@@ -192,23 +236,29 @@ impl Emitter<'_> {
         (source.dtype.size() < 4 && self.b.width() < 512 && bits.count_ones() > 1).then_some(())?;
         let shifts = [i64::from(bits.trailing_zeros()), i64::from(bits.ilog2()) + 1 - lanes];
         let is_inside = |&shift: &i64| self.is_readable(source, position, shift, shift + lanes - 1);
-        let Some(shift) = shifts.into_iter().find(is_inside) else { return self.load_halves(source, position, mask) };
+        let Some(shift) = shifts.into_iter().find(is_inside) else {
+            return if mask.dynamic.is_none() { self.load_pieces(source, position, bits) } else { None };
+        };
         let run = self.load_run(source, position, shift, Mask::ALL);
         Some(self.shuffled([run; 2], |lane| (lane as i64 - shift).rem_euclid(lanes) as usize))
     }
 
-    /// The first lanes of such a run, if they are most of them, from two half vectors that overlap.
-    fn load_halves(&mut self, source: Source, position: Expr, mask: Mask) -> Option<Value> {
-        let (count, half) = (mask.bits.count_ones() as usize, self.lanes / 2);
-        (half >= 4 && (half..self.lanes).contains(&count) && mask == Mask::first(count)).then_some(())?;
-        let [low, high] = [0, count - half].map(|first| {
-            let position = self.indices.offset(position, first as i64);
-            let access = self.access(source.start, position, source.dtype.size(), mask);
-            element::load(&mut self.b, source.dtype, access, half, source.array())
+    /// Some lanes of such a run, from two shorter vectors that reach from the first of them to the last.
+    fn load_pieces(&mut self, source: Source, position: Expr, bits: u32) -> Option<Value> {
+        let (first, last) = (bits.trailing_zeros() as usize, bits.ilog2() as usize);
+        let piece = 1 << (last + 1 - first).ilog2();
+        (piece * source.dtype.size() >= 4).then_some(())?;
+        let starts = [first, last + 1 - piece];
+        let pieces = starts.map(|start| {
+            let position = self.indices.offset(position, start as i64);
+            let access = self.access(source.start, position, source.dtype.size(), Mask::ONE);
+            element::load(&mut self.b, source.dtype, access, piece, Some(source.array()))
         });
-        let lane = |lane: usize| if lane < half { (low, lane) } else { (high, lane.min(count - 1) + half - count) };
-        let lanes: Vec<_> = (0..self.lanes).map(lane).map(Some).collect();
-        Some(self.b.assemble(element::kind(source.dtype), &lanes))
+        let lane = |lane: usize| {
+            let number = usize::from(lane >= first + piece);
+            (first..=last).contains(&lane).then(|| (pieces[number], lane - starts[number]))
+        };
+        Some(self.b.assemble(element::kind(source.dtype), &(0..self.lanes).map(lane).collect::<Vec<_>>()))
     }
 
     /// Whether the elements from `first` to `last` beyond a position are inside the array, whatever the guards say.

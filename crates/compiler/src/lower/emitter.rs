@@ -4,7 +4,7 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tracelift_ir::{DType, Scalar};
+use tracelift_ir::{DType, Monoid, Scalar};
 
 use super::bundle::Bundles;
 use super::interleave::Deferred;
@@ -18,6 +18,7 @@ use crate::graph::{Fold, Graph, Id, Op};
 use crate::index::{Expr, Index, Indices, Read};
 use crate::loop_ir::{Array, Builder, Value};
 use crate::machine::Machine;
+use crate::tuning::CHAINS;
 
 /// A function under construction, and what its values stand for.
 ///
@@ -229,6 +230,9 @@ impl<'a> Emitter<'a> {
         let (function, dtype) = (fold.monoid.binary(), self.graph[id].dtype);
         let length = self.block_length(id, fold, index);
         let term = |emitter: &mut Self, k| emitter.step(id, index, k, mask)[0];
+        // Any order gives the same maximum, and several chains wait less than one.
+        let is_exact = !dtype.is_float() || !matches!(fold.monoid, Monoid::Add | Monoid::Mul);
+        let fold = if is_exact { Fold { strands: fold.strands.max(CHAINS), ..fold } } else { fold };
         fold.write_out(self, length, term, |emitter, x, y| element::binary(&mut emitter.b, function, dtype, x, y))
     }
 

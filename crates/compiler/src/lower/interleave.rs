@@ -12,7 +12,7 @@ use super::position::Spread;
 use super::transpose::{Patch, even_stride, rows_per_vector};
 use crate::element;
 use crate::index::Expr;
-use crate::loop_ir::Value;
+use crate::loop_ir::{QUAD, Value};
 
 /// What the stores to the columns of the same rows have in common.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -68,21 +68,30 @@ impl Emitter<'_> {
             let position = self.indices.sum([(corner, 1), (lane, stride)], 0);
             return self.store_now(start, dtype, position, value, rows);
         }
+        let fits_lane = columns.len() * dtype.size() <= 4 && dtype != DType::F16;
+        if fits_lane && columns.len() as i64 == stride && count == lanes && 4 * lanes >= QUAD {
+            let columns: Vec<Value> = columns.iter().map(|&(_, value)| value).collect();
+            return self.store_rows_of_bytes(start, dtype, corner, &columns);
+        }
         if let (&[(_, x), (_, y)], true) = (columns, stride == 2 && count == lanes && self.splits_pairs(dtype)) {
             let half = lanes / 2;
             let source = |lane: usize| lane % 2 * lanes + lane / half * half + lane % half / 2;
             let pairs = [0, half / 2].map(|first| self.shuffled([x, y], |lane| source(lane) + first));
-            for (number, vector) in self.butterfly(pairs, half).into_iter().enumerate() {
-                let first = self.indices.offset(corner, (number * lanes) as i64);
-                let position = self.in_lanes(first, lanes);
-                self.store_now(start, dtype, position, vector, rows);
-            }
-            return;
+            let vectors = self.butterfly(pairs, half);
+            return self.store_run(start, dtype, corner, &vectors);
+        }
+        if let (&[a, b, c, d], true) = (columns, stride == 4 && count == lanes && self.has_two_quads(dtype)) {
+            let [a, b, c, d] = self.transpose_quads([a.1, b.1, c.1, d.1]);
+            let ([first, third], [second, fourth]) = (self.butterfly([a, b], 4), self.butterfly([c, d], 4));
+            return self.store_run(start, dtype, corner, &[first, second, third, fourth]);
+        }
+        if matches!(stride, 3 | 5) && columns.len() as i64 == stride && count == lanes && self.b.width() == 256 {
+            return self.store_odd_rows(start, dtype, corner, columns);
         }
         let patch = Patch { corner, stride, columns: columns.len(), rows: rows.bits };
         let group = rows_per_vector(stride, patch.columns, lanes);
         let mut vectors: Vec<_> = (0..lanes / group).map(|column| Some(columns.get(column)?.1)).collect();
-        self.exchange(&mut vectors, lanes, false);
+        self.exchange(&mut vectors, lanes, patch.columns == lanes);
         let stride = stride as usize;
         for (row, vector) in (0..lanes).step_by(group).zip(vectors) {
             let (Some(bits), Some(vector)) = (patch.elements(row, group), vector) else { continue };
@@ -94,6 +103,33 @@ impl Emitter<'_> {
             let first = self.indices.offset(corner, (row * stride) as i64);
             let position = self.in_lanes(first, mask.bits.ilog2() as usize + 1);
             self.store_now(start, dtype, position, vector, mask);
+        }
+    }
+
+    /// Whole rows of a small odd length. Each element of a column goes to a different lane, so one shuffle puts them all
+    /// there, and blends collect each vector.
+    fn store_odd_rows(&mut self, start: Value, dtype: DType, corner: Expr, columns: &[(i64, Value)]) {
+        let (lanes, width) = (self.lanes, columns.len());
+        let place = |(column, &(_, value)): (usize, &(i64, Value))| {
+            let row =
+                |lane: usize| (0..lanes).find(|row| (row * width + column) % lanes == lane).expect("the width is odd");
+            self.shuffled([value; 2], row)
+        };
+        let placed: Vec<Value> = columns.iter().enumerate().map(place).collect();
+        let collect = |vector: usize| {
+            let source = |lane: usize| Some((placed[(vector * lanes + lane) % width], lane));
+            self.b.assemble(element::kind(dtype), &(0..lanes).map(source).collect::<Vec<_>>())
+        };
+        let vectors: Vec<Value> = (0..width).map(collect).collect();
+        self.store_run(start, dtype, corner, &vectors);
+    }
+
+    /// Stores whole vectors end to end.
+    fn store_run(&mut self, start: Value, dtype: DType, corner: Expr, vectors: &[Value]) {
+        for (first, &vector) in (0..).step_by(self.lanes).zip(vectors) {
+            let first = self.indices.offset(corner, first);
+            let position = self.in_lanes(first, self.lanes);
+            self.store_now(start, dtype, position, vector, Mask::first(self.lanes));
         }
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::emitter::Emitter;
 use super::position::Spread;
-use crate::index::Guard;
+use crate::index::{Guard, Indices};
 use crate::loop_ir::{Binary, Comparison, Kind, Value};
 
 /// The lanes that are in `bits` and for which `dynamic` holds. Tails and borders are mostly known while compiling.
@@ -69,22 +69,30 @@ impl Emitter<'_> {
         })
     }
 
-    fn guard(&mut self, Guard { position, size }: Guard, mask: Mask) -> Mask {
-        let (base, spread) = self.indices.spread(position, self.lanes);
-        if let Spread::Fixed(offsets) = &spread {
-            let [least, most] = self.indices.bounds(base);
-            let lanes = |holds: &dyn Fn(i64) -> bool| {
-                offsets.iter().enumerate().map(|(lane, &offset)| u32::from(holds(offset)) << lane).sum::<u32>()
-            };
-            let inside = lanes(&|offset| least + offset >= 0 && most + offset < size as i64);
-            let outside = lanes(&|offset| most + offset < 0 || least + offset >= size as i64);
-            if mask.bits & !(inside | outside) == 0 {
-                return Mask { bits: inside, dynamic: None };
-            }
+    fn guard(&mut self, guard @ Guard { position, size }: Guard, mask: Mask) -> Mask {
+        if let Some(inside) = lanes_inside(self.indices, guard, self.lanes, mask.bits.into()) {
+            return Mask { bits: inside as u32, dynamic: None };
         }
         let size = size.min(self.indices.bounds(position)[1].max(0) as usize + 1);
         let kind = self.position_kind(position, size);
         let (position, size) = (self.integer(position, kind, mask), self.b.constant(kind, size as u64));
         Mask { dynamic: Some(self.b.compare(Comparison::LtUnsigned, position, size)), ..Mask::ALL }
     }
+}
+
+/// A bit for each of some lanes in which a guard holds, if that is known for all that are in `mask`.
+pub(super) fn lanes_inside(
+    indices: &mut Indices,
+    Guard { position, size }: Guard,
+    lanes: usize,
+    mask: u64,
+) -> Option<u64> {
+    let (base, Spread::Fixed(offsets)) = indices.spread(position, lanes) else { return None };
+    let [least, most] = indices.bounds(base);
+    let lanes = |holds: &dyn Fn(i64) -> bool| {
+        offsets.iter().enumerate().map(|(lane, &offset)| u64::from(holds(offset)) << lane).sum::<u64>()
+    };
+    let inside = lanes(&|offset| least + offset >= 0 && most + offset < size as i64);
+    let outside = lanes(&|offset| most + offset < 0 || least + offset >= size as i64);
+    (mask & !(inside | outside) == 0).then_some(inside)
 }

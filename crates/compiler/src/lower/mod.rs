@@ -7,13 +7,14 @@
 //! |---|---|---|
 //! | functions | [`entry`], [`list`], [`undo`], [`ring`], [`share`], [`outline`], [`kernel`], [`rows`], [`map`] | the steps of a region; a kernel's tasks and tiles |
 //! | nests | [`plan`], [`nest`], [`chain`], [`strands`], [`prefetch`], [`product`], [`stranded`], [`scatter`] | the loops around some formulas |
-//! | points | [`point`] | what those formulas compute and store in one pass |
-//! | elements | [`emitter`], with [`position`], [`mask`], [`access`], [`transpose`], [`interleave`], [`registers`], [`bundle`] and [`sweep`] | one element or vector of any node |
+//! | points | [`point`], [`packed`] | what those formulas compute and store in one pass |
+//! | elements | [`emitter`], with [`position`], [`mask`], [`access`], [`bytes`], [`transpose`], [`interleave`], [`registers`], [`bundle`] and [`sweep`] | one element or vector of any node |
 //!
 //! Every element comes from the one emitter, so fusing an operation cannot change what it computes.
 
 mod access;
 mod bundle;
+mod bytes;
 mod catalogue;
 mod chain;
 mod emitter;
@@ -27,6 +28,7 @@ mod mask;
 mod module;
 mod nest;
 mod outline;
+mod packed;
 mod plan;
 mod point;
 mod position;

@@ -5,11 +5,13 @@ use smallvec::smallvec;
 use super::chain::Chain;
 use super::emitter::Emitter;
 use super::mask::Mask;
+use super::packed::{self, Packing};
 use super::plan::{Loop, Plan, Role};
 use super::point::{self, Point};
 use super::prefetch;
 use super::sweep::{Sweep, Window};
 use crate::fuse::Nest;
+use crate::index::Expr;
 
 /// The part of a nest that one task or tile runs.
 #[derive(Clone, Copy, Default)]
@@ -50,6 +52,9 @@ impl Loops<'_> {
         }
         let sweep = Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window };
         emitter.for_each(sweep, |emitter, first, count| {
+            if let Some(packing) = plan.packing.filter(|_| depth + 1 == plan.loops.len()) {
+                return points.iter().for_each(|point| self.packed(emitter, packing, point, first, count));
+            }
             let positions = emitter.positions(each.role, first, count);
             let mut inner = Vec::new();
             for point in points {
@@ -65,6 +70,27 @@ impl Loops<'_> {
             }
             self.from(emitter, depth + 1, share, &inner);
         });
+    }
+
+    /// A step of the last loop: packed vectors where they can be, and ordinary ones elsewhere.
+    fn packed(&self, emitter: &mut Emitter, packing: Packing, outer: &Point, first: Expr, count: usize) {
+        let Loops { nest, plan } = *self;
+        let at = |emitter: &mut Emitter, position: Expr| {
+            let mut index = outer.index.clone();
+            plan.loops[plan.loops.len() - 1].place(emitter.indices, &nest.leader().extents, position, &mut index);
+            index
+        };
+        for offset in (0..count).step_by(packing.count) {
+            let (first, count) = (emitter.indices.offset(first, offset as i64), packing.count.min(count - offset));
+            let position = emitter.in_lanes(first, count);
+            let index = at(emitter, position);
+            if count < packing.count || packed::emit(emitter, nest, packing, &index).is_none() {
+                let vectors = emitter.vectors(first, count).into_iter();
+                let points: Vec<_> =
+                    vectors.map(|(position, mask)| Point { index: at(emitter, position), mask }).collect();
+                self.body(emitter, &points, None);
+            }
+        }
     }
 
     /// Writes out the last loop. A result may replace an operand, so each vector is stored only once the next is computed.

@@ -38,7 +38,8 @@ impl Emitter<'_> {
                     elements[at(position)] =
                         self.join(id, monoid, elements[at(position - stride)], elements[at(position)]);
                 }
-                elements
+                let wide = graph.operand(id, 0).dtype;
+                elements.into_iter().map(|running| element::convert(&mut self.b, running, wide, node.dtype)).collect()
             }
             Op::Scatter(_, combine) => self.scatter_in_registers(id, combine, mask),
             _ => self.every_index(&node.shape).iter().map(|index| self.compute(id, index, mask)).collect(),
@@ -56,9 +57,9 @@ impl Emitter<'_> {
         picked.unwrap_or_else(|| self.zero(self.graph[id].dtype))
     }
 
-    /// Combines two elements of a node's type.
+    /// Combines two elements of the type of a node's first operand.
     pub fn join(&mut self, id: Id, monoid: Monoid, old: Value, new: Value) -> Value {
-        element::binary(&mut self.b, monoid.binary(), self.graph[id].dtype, old, new)
+        element::binary(&mut self.b, monoid.binary(), self.graph.operand(id, 0).dtype, old, new)
     }
 
     fn scatter_in_registers(&mut self, id: Id, combine: Combine, mask: Mask) -> Vec<Value> {

@@ -111,6 +111,21 @@ impl Emitter<'_> {
         self.b.width() == 256 && self.lanes * dtype.size().max(4) == 32
     }
 
+    /// Likewise for rows of four elements, each of which is then half a vector.
+    pub fn has_two_quads(&self, dtype: DType) -> bool {
+        self.splits_pairs(dtype) && self.lanes == 8
+    }
+
+    /// Transposes the square that the lower halves of four vectors make, and that of their upper halves.
+    pub fn transpose_quads(&mut self, [a, b, c, d]: [Value; 4]) -> [Value; 4] {
+        let source = |upper: usize, lane: usize| lane % 2 * 8 + lane / 4 * 4 + upper * 2 + lane % 4 / 2;
+        let [near, far] = [0, 1].map(|upper| {
+            let pairs = [[a, b], [c, d]].map(|pair| self.shuffled(pair, |lane| source(upper, lane)));
+            self.butterfly(pairs, 2)
+        });
+        [near[0], near[1], far[0], far[1]]
+    }
+
     /// The vector whose each lane has that `source` among the lanes of a pair.
     pub fn shuffled(&mut self, [x, y]: [Value; 2], source: impl Fn(usize) -> usize) -> Value {
         let pattern: Pattern = (0..self.b.ty(x).lanes).map(|lane| source(lane) as u8).collect();
@@ -165,6 +180,11 @@ impl Emitter<'_> {
             let (half, quarter) = (lanes / 2, lanes / 4);
             let source = |lane: usize| lane / quarter % 2 * lanes + lane / half * half + lane % quarter * 2;
             return (0..2).map(|column| self.shuffled(halves, |lane| source(lane) + column)).collect();
+        }
+        if is_dense && patch.columns == 4 && self.has_two_quads(source.dtype) {
+            let [a, b, c, d] = [0, 8, 16, 24].map(|first| self.load_run(source, patch.corner, first, Mask::ALL));
+            let ([first, second], [third, fourth]) = (self.butterfly([a, c], 4), self.butterfly([b, d], 4));
+            return self.transpose_quads([first, second, third, fourth]).into();
         }
         let (lanes, group) = (self.lanes, rows_per_vector(patch.stride, patch.columns, self.lanes));
         let load = |row: usize| {

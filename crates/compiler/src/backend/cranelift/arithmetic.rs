@@ -43,6 +43,15 @@ impl Lowering<'_> {
             }
             Op::Extract(x, lane) => self.lane(x, lane),
             Op::Shuffle(x, y, ref pattern) => self.shuffle(x, y, pattern),
+            Op::Bytes(x, ref pattern) => {
+                // A position beyond the vector gives 0.
+                let picks: Vec<u8> = pattern.iter().map(|pick| pick.unwrap_or(0x80)).collect();
+                let picks = self.builder.func.dfg.constants.insert(picks.into());
+                let (x, picks) = (self.get(x), self.builder.ins().vconst(types::I8X16, picks));
+                let bytes = self.reinterpret(x, types::I8X16);
+                let picked = self.builder.ins().swizzle(bytes, picks);
+                self.reinterpret(picked, types::I32X4)
+            }
             Op::Any(mask) => {
                 let any = self.test_lanes(mask, false);
                 self.builder.ins().uextend(types::I64, any)
@@ -189,7 +198,23 @@ impl Lowering<'_> {
             Binary::MaxUnsigned => ins.umax(x, y),
             Binary::DotPairs => self.dot_pairs(x, y),
             Binary::DotQuads | Binary::DotBytePairs => unreachable!("{op:?} is for wider vectors"),
+            Binary::AddBytes => self.in_fields(Binary::Add, types::I8X16, x, y),
+            Binary::SubBytes => self.in_fields(Binary::Sub, types::I8X16, x, y),
+            Binary::MinBytes => self.in_fields(Binary::MinUnsigned, types::I8X16, x, y),
+            Binary::MaxBytes => self.in_fields(Binary::MaxUnsigned, types::I8X16, x, y),
+            Binary::AddShorts => self.in_fields(Binary::Add, types::I16X8, x, y),
+            Binary::SubShorts => self.in_fields(Binary::Sub, types::I16X8, x, y),
+            Binary::MulShorts => self.in_fields(Binary::Mul, types::I16X8, x, y),
+            Binary::MinShorts => self.in_fields(Binary::MinUnsigned, types::I16X8, x, y),
+            Binary::MaxShorts => self.in_fields(Binary::MaxUnsigned, types::I16X8, x, y),
         }
+    }
+
+    /// An operation on two vectors of `I32`, seen as vectors of narrower integers.
+    fn in_fields(&mut self, op: Binary, fields: ir::Type, x: ir::Value, y: ir::Value) -> ir::Value {
+        let [x, y] = [x, y].map(|operand| self.reinterpret(operand, fields));
+        let result = self.combine(op, Type { kind: Kind::I32, lanes: 4 }, x, y);
+        self.reinterpret(result, types::I32X4)
     }
 
     /// On x86, Cranelift makes one instruction of this form.

@@ -48,6 +48,10 @@ pub fn unary(op: Unary, kind: Kind, x: u64) -> u64 {
 pub fn binary(op: Binary, kind: Kind, x: u64, y: u64) -> u64 {
     let arithmetic = |function: fn(f64, f64) -> f64| float_bits(kind, function(float(kind, x), float(kind, y)));
     let first_if = |op, left, right| if compare(op, kind, left, right) != 0 { x } else { y };
+    let in_fields = |bits: usize, function: fn(u64, u64) -> u64| {
+        let field = |word: u64| word & ((1 << bits) - 1);
+        (0..32).step_by(bits).map(|at| field(function(field(x >> at), field(y >> at))) << at).sum()
+    };
     match op {
         Binary::Add if kind.is_float() => arithmetic(|x, y| x + y),
         Binary::Sub if kind.is_float() => arithmetic(|x, y| x - y),
@@ -75,6 +79,15 @@ pub fn binary(op: Binary, kind: Kind, x: u64, y: u64) -> u64 {
             let product = |at: u32| i16::from((x >> at) as u8) * i16::from((y >> at) as i8);
             [0, 16].map(|at| u64::from(product(at).saturating_add(product(at + 8)) as u16) << at).iter().sum()
         }
+        Binary::AddBytes => in_fields(8, u64::wrapping_add),
+        Binary::SubBytes => in_fields(8, u64::wrapping_sub),
+        Binary::MinBytes => in_fields(8, u64::min),
+        Binary::MaxBytes => in_fields(8, u64::max),
+        Binary::AddShorts => in_fields(16, u64::wrapping_add),
+        Binary::SubShorts => in_fields(16, u64::wrapping_sub),
+        Binary::MulShorts => in_fields(16, u64::wrapping_mul),
+        Binary::MinShorts => in_fields(16, u64::min),
+        Binary::MaxShorts => in_fields(16, u64::max),
         Binary::DotQuads => {
             [0, 8, 16, 24].map(|at| i64::from((x >> at) as u8) * i64::from((y >> at) as i8)).iter().sum::<i64>() as u64
         }

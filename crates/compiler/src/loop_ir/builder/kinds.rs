@@ -39,9 +39,13 @@ impl Op {
     pub fn visit_operands(&self, mut visit: impl FnMut(Value)) {
         match *self {
             Op::Parameter | Op::Constant(_) | Op::Lanes(_) | Op::Address(_) => {}
-            Op::Unary(_, x) | Op::Convert(x) | Op::Bitcast(x) | Op::Splat(x) | Op::Extract(x, _) | Op::Any(x) => {
-                visit(x)
-            }
+            Op::Unary(_, x)
+            | Op::Convert(x)
+            | Op::Bitcast(x)
+            | Op::Splat(x)
+            | Op::Extract(x, _)
+            | Op::Bytes(x, _)
+            | Op::Any(x) => visit(x),
             Op::Binary(_, x, y) | Op::Compare(_, x, y) | Op::Shuffle(x, y, _) => [x, y].into_iter().for_each(visit),
             Op::MulAdd(x, y, z) | Op::Select(x, y, z) => [x, y, z].into_iter().for_each(visit),
             Op::Load(access) => access.visit_operands(visit),

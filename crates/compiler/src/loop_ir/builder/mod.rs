@@ -7,6 +7,7 @@
 //! of that array, past any other store.
 
 mod assemble;
+mod bits;
 mod control;
 mod dead_code;
 pub mod fold;
@@ -20,7 +21,7 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 
-use super::{Access, Binary, Function, Kind, NARROW, Op, Scope, Statement, Type, Unary, Value};
+use super::{Access, Binary, Function, Kind, NARROW, Op, Scope, Statement, Storage, Type, Unary, Value};
 use crate::artifact::Symbol;
 use control::Construct;
 
@@ -120,9 +121,11 @@ impl Builder {
         assert_eq!(self.depth(), 0, "a loop or branch is still open");
         let mut body = self.frames.swap_remove(0).statements;
         let live = dead_code::remove(&mut body, &self.values);
-        // Only the wide back end converts halves, even one at a time.
-        let needs_width = |(op, ty): &(Op, Type)| {
-            8 * ty.bytes() > NARROW || matches!(op, Op::Unary(Unary::FromHalf | Unary::ToHalf, _))
+        // Only the wide back end converts halves, even one at a time, and it is far quicker with narrow elements.
+        let needs_width = |(op, ty): &(Op, Type)| match op {
+            Op::Unary(Unary::FromHalf | Unary::ToHalf, _) => true,
+            Op::Load(access) if ty.lanes > 1 && access.storage != Storage::Full => true,
+            _ => 8 * ty.bytes() > NARROW,
         };
         let is_wide = self.values.iter().zip(live).any(|(value, is_live)| is_live && needs_width(value));
         Function {

@@ -16,6 +16,11 @@ impl Builder {
         match (op, self.op(x)) {
             (Unary::Neg | Unary::Not, &Op::Unary(inner, y)) if inner == op => y,
             (Unary::Abs, &Op::Unary(Unary::Neg | Unary::Abs, y)) => self.unary(op, y),
+            (Unary::ToHalf, &Op::Unary(Unary::FromHalf, half))
+                if matches!(self.op(half), Op::Unary(Unary::ToHalf, _)) =>
+            {
+                half
+            }
             (Unary::ToHalf, _) => {
                 let x = self.unrounded(x);
                 self.share(Op::Unary(op, x), ty)
@@ -173,6 +178,12 @@ impl Builder {
         if let Some((x, y, pattern)) = self.composed(operands, pattern) {
             return self.shuffle(x, y, &pattern);
         }
+        if let Some(halves) = self.halves_of_joins(operands, pattern) {
+            return self.assemble(
+                ty.kind,
+                &(0..lanes).map(|lane| Some((halves[2 * lane / lanes], lane % (lanes / 2)))).collect::<Vec<_>>(),
+            );
+        }
         let sources =
             pattern.iter().map(|&source| (operands[usize::from(source) / lanes], usize::from(source) % lanes));
         if let Some(&whole) = operands.iter().find(|&&whole| sources.clone().eq((0..lanes).map(|lane| (whole, lane)))) {
@@ -205,6 +216,19 @@ impl Builder {
             (if operands[0] == operands[1] { lane } else { side * lanes + lane % lanes }) as u8
         };
         Some((x, y, pattern.iter().map(source).collect()))
+    }
+
+    /// The two shorter vectors that a shuffle joins, if it takes whole halves of vectors that were joined from such.
+    fn halves_of_joins(&self, operands: [Value; 2], pattern: &[u8]) -> Option<[Value; 2]> {
+        let half = Some(pattern.len() / 2).filter(|&half| half > 1)?;
+        let is_run = |picks: &[u8]| picks.iter().copied().eq((picks[0]..).take(picks.len()));
+        let part = |picks: &[u8]| {
+            let number = usize::from(picks[0]) / half;
+            let Op::Shuffle(x, y, joining) = self.op(operands[number / 2]) else { return None };
+            let is_join = self.ty(*x).lanes == half && self.ty(*y).lanes == half && joining[0] == 0 && is_run(joining);
+            (is_join && usize::from(picks[0]) == number * half && is_run(picks)).then_some([*x, *y][number % 2])
+        };
+        Some([part(&pattern[..half])?, part(&pattern[half..])?])
     }
 
     /// An index that is 1 if any lane of a mask is true. An index stands for itself.
@@ -291,11 +315,7 @@ impl Builder {
             Or | Xor if bits == 0 => return Some(x),
             And if bits == ty.kind.ones() => return Some(x),
             And if bits == 0 => return Some(self.uniform(ty, bits)),
-            And if let Op::Binary(Shr, _, count) = *self.op(x)
-                && self.as_constant(count).is_some_and(|count| ty.kind.ones() >> count & !bits == 0) =>
-            {
-                return Some(x);
-            }
+            And if !ty.kind.is_float() && self.possible_bits(x) & !bits == 0 => return Some(x),
             Or if bits == ty.kind.ones() => return Some(self.uniform(ty, bits)),
             _ if ty.kind.is_float() => {
                 let y = fold::float(ty.kind, bits);

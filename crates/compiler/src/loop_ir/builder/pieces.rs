@@ -6,7 +6,7 @@
 use smallvec::SmallVec;
 
 use super::Builder;
-use crate::loop_ir::{Access, Storage, Type, Value};
+use crate::loop_ir::{Access, Type, Value};
 
 impl Builder {
     /// Like [`Builder::store`], without the mask if that is quicker.
@@ -15,8 +15,8 @@ impl Builder {
         let Some([first, count]) = self.stored_run(access, lanes) else { return self.store(access, value) };
         let head = 1 << count.ilog2();
         let tail = match count - head {
-            // Fewer than four narrow elements would go one by one.
-            2 if access.storage != Storage::Full => head,
+            // Fewer than four bytes would go one by one.
+            2 if access.storage.size(kind) == 1 => head,
             rest => rest.next_power_of_two(),
         };
         let pieces = [(first, head), (first + count - tail, tail)];

@@ -11,6 +11,7 @@ use smallvec::smallvec;
 use tracelift_ir::{Axes, Shape};
 
 use super::emitter::Emitter;
+use super::packed::{self, Packing};
 use super::prefetch::Stream;
 use crate::fuse::{Formula, Nest, Reach, Rows};
 use crate::graph::{Fold, Graph, Op};
@@ -52,6 +53,10 @@ pub(super) struct Plan {
     pub chained: Option<usize>,
     /// The first positions of the last loop's vectors, if those are written out and [overlap](seams).
     pub starts: Option<Vec<usize>>,
+    /// Present if the vectors of the last loop hold narrow elements side by side.
+    pub packing: Option<Packing>,
+    /// Whether the vectors of a fold down thin rows run on from each row into the next, as those lie in memory.
+    pub is_unbroken: bool,
     /// What the nest fetches for the next tile.
     pub streams: Vec<Stream>,
 }
@@ -121,6 +126,8 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         span,
         chained,
         starts,
+        packing: None,
+        is_unbroken: false,
         streams,
     };
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
@@ -133,6 +140,11 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         None => planner.vectorise(),
     }
     let copies = planner.unroll();
+    planner.plan.is_unbroken = planner.folds_whole_rows();
+    if let Some(field) = packed::field(graph, emitter.schedule, nest) {
+        planner.pack(field);
+    }
+    planner.halve_vectors(copies);
     planner.cut(copies);
     planner.plan.starts = planner.overlapping_vectors(copies);
     planner.plan.chained = planner.chained_rows().filter(|_| tile.is_none());
@@ -199,9 +211,7 @@ impl Planner<'_> {
     fn most_lanes(&self, axes: &[usize]) -> usize {
         let is_wide = |formula: &Formula| {
             let node = &self.graph[formula.root];
-            node.dtype.size() == 8
-                || matches!(node.op, Op::Cumulative { is_extended: true, .. })
-                || axes.iter().any(|&axis| formula.wide.has(Variable::Axis(axis)))
+            node.dtype.size() == 8 || axes.iter().any(|&axis| formula.wide.has(Variable::Axis(axis)))
         };
         self.width / if self.is_wide || self.nest.formulas.iter().any(is_wide) { 64 } else { 32 }
     }

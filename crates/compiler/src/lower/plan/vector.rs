@@ -1,13 +1,16 @@
 //! Which loop runs across the lanes.
 
-use tracelift_ir::Axes;
+use tracelift_ir::{Axes, DType};
 
 use super::super::access::near_vectors;
+use super::super::packed::Packing;
 use super::super::position::Spread;
 use super::super::transpose::{even_stride, transposing_cost};
-use super::{Loop, Planner, Role, Touch};
+use super::{Loop, Planner, Role, Touch, stranded_fold};
+use crate::element::Field;
+use crate::fuse::Formula;
 use crate::index::{Expr, Index, Uses, Variable};
-use crate::tuning::{CACHE_LINE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
+use crate::tuning::{CACHE_LINE, PACKED_STRIDE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
 
 /// A way to fill the lanes.
 struct Choice {
@@ -61,8 +64,11 @@ impl Planner<'_> {
                 let side = if side * side / lanes * self.nest.cost() <= UNROLLED_CODE { side } else { lanes };
                 self.plan.loops[rows].role = Role::Rows;
                 self.plan.is_crowded = self.collides(position) && !self.collides(rows);
-                for position in [position, rows] {
-                    self.plan.loops[position].step = side.min(self.longest_step(position));
+                // Narrow elements have longer lines than a square is wide, which matters where those collide.
+                let length =
+                    if self.plan.is_crowded { (CACHE_LINE / bytes).clamp(side, side * side / lanes) } else { side };
+                for (position, step) in [(position, side * side / length), (rows, length)] {
+                    self.plan.loops[position].step = step.min(self.longest_step(position));
                 }
             }
             Shape::Unbroken(rows) => {
@@ -72,6 +78,54 @@ impl Planner<'_> {
                 self.plan.span = self.plan.span.map(|span| if position == 0 { span * inner.extent } else { span });
             }
         }
+    }
+
+    /// Lengthens the steps of the last loop to whole vectors of packed elements, if its loads lie close enough.
+    pub(super) fn pack(&mut self, field: Field) {
+        let Some(last) = self.plan.loops.last().filter(|last| last.role == Role::Vector) else { return };
+        let (axes, step, lanes, position) = (last.axes.clone(), last.step, self.plan.lanes, self.plan.loops.len() - 1);
+        let span = self.plan.span.filter(|_| position == 0);
+        let fits = |&count: &usize| {
+            let step = step * count / lanes;
+            count > lanes && step <= last.extent && span.is_none_or(|span| span.is_multiple_of(step))
+        };
+        let counts = [512, 256, 128].into_iter().filter(|&bits| bits <= self.width).map(|bits| bits / 8 / field.0);
+        let Some(count) = counts.into_iter().find(fits) else { return };
+        let point = self.probe(&axes, count, step * count / lanes, 0);
+        let is_near = |touch: &Touch| {
+            let position = self.indices.at(touch.position, &point);
+            match self.indices.spread(position, count).1 {
+                Spread::Uniform => true,
+                Spread::Fixed(offsets) => offsets[0].abs_diff(offsets[count - 1]) as usize <= PACKED_STRIDE * count,
+                Spread::Varying(_) => false,
+            }
+        };
+        if self.plan.loops.iter().all(|each| each.role != Role::Rows) && self.touches.iter().all(is_near) {
+            (self.plan.loops[position].step, self.plan.packing) =
+                (step * count / lanes, Some(Packing { field, count }));
+        }
+    }
+
+    /// Whether a fold runs down thin rows that it reads whole, as they lie in memory, and so need not transpose.
+    pub(super) fn folds_whole_rows(&self) -> bool {
+        let (Some(along), Some(fold), [outer @ .., row]) =
+            (self.leader.along, stranded_fold(self.graph, self.nest), &self.plan.loops[..])
+        else {
+            return false;
+        };
+        let is_plain = |touch: &Touch| {
+            let stride = |axis: usize| self.indices.stride(touch.position, Variable::Axis(axis));
+            matches!((stride(along), stride(row.axes[row.axes.len() - 1])),
+                (Some(down), Some(across)) if down == 0 || (down, across) == (row.extent as i64, 1))
+        };
+        let is_shuffled =
+            |formula: &Formula| formula.counts.is_empty() && self.graph[formula.root].dtype != DType::Bool;
+        row.axes[0] > fold.axis
+            && (row.step, self.plan.terms.1) == (row.extent, fold.strands)
+            && outer.iter().all(|each| each.step == 1)
+            && self.guards.is_empty()
+            && self.nest.formulas.iter().all(is_shuffled)
+            && self.touches.iter().all(is_plain)
     }
 
     /// Whether each step of a loop moves some array on by whole pages.
@@ -94,7 +148,8 @@ impl Planner<'_> {
         let strains = self.strains(&point, lanes).filter(|_| lanes > 1)?;
         let (shape, saving) = self.transposed(position, lanes, &strains).unwrap_or((Shape::Plain, 0.0));
         let cost = self.nest.cost() as f64 + strains.iter().map(|strain| strain.cost).sum::<f64>() - saving;
-        Some(Choice { cost: cost * extent.div_ceil(lanes) as f64 / extent as f64, lanes, position, shape })
+        let vectors = extent.div_ceil(lanes) + usize::from(self.lacks_mask(&self.plan.loops[position], lanes));
+        Some(Choice { cost: cost * vectors as f64 / extent as f64, lanes, position, shape })
     }
 
     /// The two innermost loops as one, if the rows are too short to fill their vectors.

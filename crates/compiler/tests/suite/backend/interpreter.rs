@@ -103,6 +103,10 @@ impl Interpreter<'_> {
             Op::Splat(x) => self.lane(x, 0),
             Op::Extract(x, lane) => self.lane(x, lane),
             Op::Shuffle(x, y, ref pattern) => [self.get(x), self.get(y)].concat()[usize::from(pattern[lane])],
+            Op::Bytes(x, ref pattern) => {
+                let byte = |pick: u8| self.lane(x, lane / 4 * 4 + usize::from(pick / 4)) >> (pick % 4 * 8) & 0xff;
+                pattern[4 * lane..][..4].iter().rfold(0, |word, pick| word << 8 | pick.map_or(0, byte))
+            }
             Op::Any(mask) => self.get(mask).contains(&1).into(),
             Op::Load(ref access) => self.load(access, kind(value), lane),
             Op::Call(address, ref arguments) => {

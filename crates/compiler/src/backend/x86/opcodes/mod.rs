@@ -3,9 +3,11 @@
 //! An entry names its shortest form. iced-x86 numbers the longer ones next, in order.
 
 mod fused;
+mod narrow;
 
 pub use fused::MUL_ADD;
 use iced_x86::Code::{self, *};
+pub use narrow::*;
 
 use crate::loop_ir::Type;
 
@@ -189,10 +191,6 @@ pub const XOR: Family = Family(&[
 ]);
 pub const MUL_HALVES: Opcode = packed(VEX_Vpmuldq_xmm_xmm_xmmm128, EVEX_Vpmuldq_xmm_k1z_xmm_xmmm128b64);
 pub const MUL_HALVES_UNSIGNED: Opcode = packed(VEX_Vpmuludq_xmm_xmm_xmmm128, EVEX_Vpmuludq_xmm_k1z_xmm_xmmm128b64);
-pub const DOT_PAIRS: Opcode = packed(VEX_Vpmaddwd_xmm_xmm_xmmm128, EVEX_Vpmaddwd_xmm_k1z_xmm_xmmm128);
-pub const DOT_BYTE_PAIRS: Opcode = packed(VEX_Vpmaddubsw_xmm_xmm_xmmm128, EVEX_Vpmaddubsw_xmm_k1z_xmm_xmmm128);
-pub const ADD_DOT_PAIRS: Opcode = packed(VEX_Vpdpwssd_xmm_xmm_xmmm128, EVEX_Vpdpwssd_xmm_k1z_xmm_xmmm128b32);
-pub const ADD_DOT_QUADS: Opcode = packed(VEX_Vpdpbusd_xmm_xmm_xmmm128, EVEX_Vpdpbusd_xmm_k1z_xmm_xmmm128b32);
 pub const EQUAL: Family =
     Family(&[packed(VEX_Vpcmpeqd_xmm_xmm_xmmm128, INVALID), packed(VEX_Vpcmpeqq_xmm_xmm_xmmm128, INVALID)]);
 pub const GREATER: Family =

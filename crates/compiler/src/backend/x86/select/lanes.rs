@@ -100,11 +100,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn load_lanes(&mut self, access: &Access, ty: Type) -> Reg {
-        let scattered = self.scattered(access, ty);
-        if scattered.mask_bits.is_some() {
-            let sink = Address::frame(self.scratch() + SINK);
-            self.push(Mov_rm64_imm32, Role::Stores, &[Memory(sink), Dword(0)]);
-        }
+        let scattered = self.scattered_load(access, ty);
         let (code, bytes) = match access.storage {
             Storage::Full if ty.kind.size() == 8 => (Mov_r64_rm64, 8),
             Storage::Full => (Mov_r32_rm32, 4),
@@ -117,6 +113,32 @@ impl Selector<'_> {
             Some(address) => this.general(code, bytes, &[Memory(address)]),
             None => this.immediate(Constant::Immediate(0)),
         })
+    }
+
+    /// Narrow lanes, side by side, as one load would give them if they were neighbours.
+    pub(super) fn load_packed_lanes(&mut self, access: &Access, ty: Type) -> Reg {
+        let scattered = self.scattered_load(access, ty);
+        let (insert, per_quad) = if scattered.size == 1 { (INSERT_BYTE, 16) } else { (INSERT_SHORT, 8) };
+        let quad = |first: usize| {
+            let zero = self.constant(Type { kind: Kind::I32, lanes: 4 }, &[0]);
+            (first..ty.lanes.min(first + per_quad)).fold(zero, |quad, lane| match self.lane_address(&scattered, lane) {
+                Some(address) => self.vector(insert, 16, &[Use(quad), Memory(address), Byte((lane - first) as u8)]),
+                None => quad,
+            })
+        };
+        let quads: Vec<Reg> = (0..ty.lanes).step_by(per_quad).map(quad).collect();
+        let &[low, high] = &quads[..] else { return quads[0] };
+        self.rearrange(low, high, &(0..4).chain(SECOND..SECOND + 4).map(Some).collect::<Vec<_>>())
+    }
+
+    /// Begins a load whose false lanes must find 0 in the sink.
+    fn scattered_load(&mut self, access: &Access, ty: Type) -> Scattered {
+        let scattered = self.scattered(access, ty);
+        if scattered.mask_bits.is_some() {
+            let sink = Address::frame(self.scratch() + SINK);
+            self.push(Mov_rm64_imm32, Role::Stores, &[Memory(sink), Dword(0)]);
+        }
+        scattered
     }
 
     pub(super) fn store_lanes(&mut self, access: &Access, value: Value) {

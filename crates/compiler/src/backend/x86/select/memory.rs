@@ -9,7 +9,8 @@ use crate::backend::x86::machine::{Address, Reg, Role};
 use crate::backend::x86::opcodes::*;
 use crate::loop_ir::{Access, Kind, Storage, Type, Value};
 
-/// With fewer lanes than this, a gather or a scatter is slower than its lanes, and narrow lanes do not fill a load.
+/// With fewer lanes than this, a gather or a scatter is slower than its lanes, and an instruction that extends or packs
+/// narrow ones would touch too much memory.
 const FEWEST_LANES: usize = 4;
 
 impl Selector<'_> {
@@ -78,23 +79,31 @@ impl Selector<'_> {
             _ if ty == INDEX => false,
             (None, Storage::Full) => true,
             (None, _) if access.mask.is_some() => self.evex,
-            (None, _) | (Some(_), Storage::Full) => ty.lanes >= FEWEST_LANES,
+            (None, storage) => ty.lanes * storage.size(ty.kind) >= 4,
+            (Some(_), Storage::Full) => ty.lanes >= FEWEST_LANES,
             (Some(_), _) => false,
         }
     }
 
     /// A load that is not plain.
     pub(super) fn load(&mut self, value: Value, access: &Access, ty: Type) -> Reg {
-        if !self.is_native(access, ty) {
+        let (is_native, size) = (self.is_native(access, ty), access.storage.size(ty.kind));
+        if !is_native && (access.storage == Storage::Full || ty.lanes == 1) {
             return self.load_lanes(access, ty);
         }
-        if let Some(positions) = access.positions {
-            return self.gather(access, positions, ty);
-        }
-        let (address, size) = (self.address(access.base, access.offset), access.storage.size(ty.kind));
-        let loaded = match access.mask {
-            Some(mask) => self.masked_load(Memory(address), mask, ty.lanes, size),
-            None => self.plain_load(address, Type { lanes: ty.lanes * size / 4, ..ty }),
+        let (loaded, whole) = match (access.positions, access.mask) {
+            _ if !is_native => (self.load_packed_lanes(access, ty), None),
+            (Some(positions), _) => return self.gather(access, positions, ty),
+            (None, mask) => {
+                let address = self.address(access.base, access.offset);
+                match mask {
+                    Some(mask) => (self.masked_load(Memory(address), mask, ty.lanes, size), None),
+                    None => {
+                        let loaded = self.plain_load(address, Type { lanes: ty.lanes * size / 4, ..ty });
+                        (loaded, (ty.lanes >= FEWEST_LANES).then_some(Memory(address)))
+                    }
+                }
+            }
         };
         let extension = match access.storage {
             Storage::I8 => I8_TO_I32,
@@ -104,7 +113,7 @@ impl Selector<'_> {
             Storage::Full => return loaded,
         };
         self.state(value).packed = Some((loaded, size));
-        self.vector(extension, length(ty), &[if access.mask.is_some() { Use(loaded) } else { Memory(address) }])
+        self.vector(extension, length(ty), &[whole.unwrap_or(Use(loaded))])
     }
 
     /// The true lanes of `size` bytes each, as they lie in memory.
@@ -139,7 +148,8 @@ impl Selector<'_> {
         let mask = access.mask.map(|mask| self.exact_mask(mask, ty.kind.size()));
         let size = access.storage.size(ty.kind);
         // AVX-512 can pack lanes as it stores them.
-        let packs = self.evex && (mask.is_some() || self.already_packed(value, size).is_none());
+        let packs =
+            self.evex && (mask.is_some() || ty.lanes >= FEWEST_LANES && self.already_packed(value, size).is_none());
         let opcode = match (size, mask, packs) {
             (4.., None, _) => return self.store_bytes(address, data, ty.bytes()),
             (_, None, false) => {

@@ -144,6 +144,7 @@ impl Selector<'_> {
             },
             Op::Extract(x, lane) => self.shuffle(x, x, &[lane as u8]),
             Op::Shuffle(x, y, ref pattern) => self.shuffle(x, y, pattern),
+            Op::Bytes(x, ref pattern) => self.pick_bytes(x, pattern),
             Op::Load(ref access) => match self.plain_address(access, ty) {
                 Some(address) => return self.wait(value, address),
                 None => self.load(value, access, ty),

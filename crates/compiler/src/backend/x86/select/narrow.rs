@@ -1,4 +1,4 @@
-//! Lanes of one or two bytes: conversions of `f16`, and dot products of integers.
+//! Lanes of one or two bytes: conversions of `f16`, and arithmetic on several integers in each lane.
 //!
 //! The loop IR gives each such lane 32 bits, but x86 loads, converts and stores them *packed*, side by side. A value
 //! that was extended from packed lanes remembers them, so it is not packed again, and its extension is often dropped.
@@ -22,7 +22,7 @@ impl Selector<'_> {
         let floats = self.reg(floats);
         let packed = self.variable(Class::Vector, (floats.size() / 2).max(16), None);
         self.define(F32_TO_F16.code(self.evex, floats.size()), packed, &[Use(floats), Byte(NEAREST)]);
-        self.state(result).packed = (floats.size() > 16).then_some((packed, 2));
+        self.state(result).packed = (self.function.ty(result).lanes > 1).then_some((packed, 2));
         self.vector(U16_TO_I32, floats.size(), &[Any(packed)])
     }
 
@@ -48,14 +48,27 @@ impl Selector<'_> {
         self.rearrange(quads, quads, &pattern)
     }
 
+    pub(super) fn pick_bytes(&mut self, x: Value, pattern: &[Option<u8>]) -> Reg {
+        // A pick with its top bit set gives 0.
+        let word =
+            |picks: &[Option<u8>]| picks.iter().rfold(0, |word, pick| word << 8 | u64::from(pick.unwrap_or(0x80)));
+        let picks = self.constant(self.function.ty(x), &pattern.chunks(4).map(word).collect::<Vec<_>>());
+        let x = self.reg(x);
+        self.apply(SHUFFLE_BYTES, x, picks)
+    }
+
+    /// An instruction on the narrow integers in each lane. None can broadcast its operand, which only AVX-512 would ask.
+    pub(super) fn in_fields(&mut self, opcode: Opcode, x: Value, y: Value) -> Reg {
+        let sources = [Use(self.reg(x)), if self.evex { Any(self.reg(y)) } else { self.operand(y, opcode) }];
+        self.vector(opcode, length(self.function.ty(x)), &sources)
+    }
+
     /// A dot product in each lane. With VNNI its operands stay in registers, where [`Selector::add_dot`] may want them.
     pub(super) fn dot(&mut self, op: Binary, x: Value, y: Value) -> Reg {
         let ty = self.function.ty(x);
         let opcode = if op == Binary::DotPairs { DOT_PAIRS } else { DOT_BYTE_PAIRS };
-        // Neither instruction can broadcast its operand, which only AVX-512 would ask of it.
-        if op != Binary::DotQuads && !self.has_vnni && !self.evex {
-            let sources = [Use(self.reg(x)), self.operand(y, opcode)];
-            return self.vector(opcode, length(ty), &sources);
+        if op != Binary::DotQuads && !self.has_vnni {
+            return self.in_fields(opcode, x, y);
         }
         let (x, y) = (self.reg(x), self.reg(y));
         if op != Binary::DotQuads {

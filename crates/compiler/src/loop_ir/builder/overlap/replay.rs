@@ -88,6 +88,7 @@ impl Replay<'_> {
             Op::Splat(x) => Op::Splat(get(x)),
             Op::Extract(x, lane) => Op::Extract(get(x), lane),
             Op::Shuffle(x, y, ref pattern) => Op::Shuffle(get(x), get(y), pattern.clone()),
+            Op::Bytes(x, ref pattern) => Op::Bytes(get(x), pattern.clone()),
             Op::Any(mask) => Op::Any(get(mask)),
             ref op => unreachable!("{op:?} is in no body that has a graph"),
         };

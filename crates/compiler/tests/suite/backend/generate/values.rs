@@ -95,6 +95,7 @@ impl Generator {
                 let dot = self.b.binary(if has_quads { Binary::DotQuads } else { pairs }, x, y);
                 if self.random.one_in(3) { dot } else { self.b.binary(Binary::Add, dot, z) }
             }
+            11 if kind == Kind::I32 && lanes >= 4 => self.within_lanes(ty, depth),
             4..12 if kind.is_mask() => {
                 let kind =
                     self.random.pick(if kind.size() == 4 { &[Kind::I32, Kind::F32] } else { &[Kind::I64, Kind::F64] });
@@ -102,6 +103,20 @@ impl Generator {
             }
             _ => self.binary(ty, depth),
         }
+    }
+
+    /// An operation on the bytes, or the pairs of them, inside the lanes.
+    fn within_lanes(&mut self, ty: Type, depth: usize) -> Value {
+        use Binary::*;
+        let x = self.value(ty, depth);
+        if self.random.one_in(3) {
+            let pick = |_| Some(self.random.below(20) as u8).filter(|&byte| byte < 16);
+            let pattern: Vec<_> = (0..ty.bytes()).map(pick).collect();
+            return self.b.bytes(x, &pattern);
+        }
+        let ops = [AddBytes, SubBytes, MinBytes, MaxBytes, AddShorts, SubShorts, MulShorts, MinShorts, MaxShorts];
+        let (op, y) = (self.random.pick(&ops), self.value(ty, depth));
+        self.b.binary(op, x, y)
     }
 
     /// Lanes of a few values of any lengths.

@@ -1,7 +1,10 @@
 //! The innermost loop of a nest that folds or accumulates: that over its ordered axis, which carries the running
 //! results.
 
-use tracelift_ir::{Binary, DType, Monoid, Scalar};
+mod extended;
+mod unbroken;
+
+use tracelift_ir::{Monoid, Scalar};
 
 use super::emitter::Emitter;
 use super::plan::{Plan, stranded_fold};
@@ -41,6 +44,9 @@ impl Chain<'_> {
         let (graph, ordered) = (emitter.graph, &self.ordered[..]);
         if let Op::Cumulative { is_extended: true, .. } = graph[ordered[0].root].op {
             return self.extended_running_sum(emitter, plan, points);
+        }
+        if plan.is_unbroken && terms.is_none() {
+            return self.fold_unbroken(emitter, plan, &points[0]);
         }
         let totals = if plan.is_in_turn && terms.is_none() {
             points.iter().flat_map(|point| self.joined_strands(emitter, plan, point)).collect()
@@ -97,16 +103,21 @@ impl Chain<'_> {
                     for (number, &(position, mask)) in positions.iter().enumerate() {
                         let running = &mut running[number % vectors * ordered.len()..];
                         let point = Point { mask: mask.unwrap_or(point.mask), ..self.moved(point, position) };
-                        prefetch::emit(emitter, self.nest, &plan.streams, &point);
-                        let others = self.nest.formulas.iter().filter(|formula| formula.along.is_none());
-                        point::emit(emitter, others.map(|formula| (formula, point.clone())), |emitter| {
-                            self.take_in(emitter, &point, running)
-                        });
+                        self.take_in_with_others(emitter, plan, &point, running);
                     }
                 }
             });
             running
         })
+    }
+
+    /// Takes in the terms at a point, and computes the other formulas of the nest there.
+    fn take_in_with_others(&self, emitter: &mut Emitter, plan: &Plan, point: &Point, running: &mut [Value]) {
+        prefetch::emit(emitter, self.nest, &plan.streams, point);
+        let others = self.nest.formulas.iter().filter(|formula| formula.along.is_none());
+        point::emit(emitter, others.map(|formula| (formula, point.clone())), |emitter| {
+            self.take_in(emitter, point, running)
+        });
     }
 
     /// Joins the term of each ordered formula at a point to its running result.
@@ -119,32 +130,10 @@ impl Chain<'_> {
                 Op::Fold(_) => *running = joined,
                 _ => {
                     *running = joined;
-                    point::write(emitter, formula, point, joined);
+                    write_running(emitter, formula, point, joined);
                 }
             }
         }
-    }
-
-    /// Each point carries its sum in `f64`, and what that has lost to rounding if the elements are `f64` themselves.
-    fn extended_running_sum(&self, emitter: &mut Emitter, plan: &Plan, points: &[Point]) {
-        let formula = self.ordered[0];
-        let dtype = emitter.graph[formula.root].dtype;
-        let (zero, parts) =
-            (emitter.constant(DType::F64, Scalar::Float(-0.0)), if dtype == DType::F64 { 2 } else { 1 });
-        let initial = vec![emitter.b.splat(zero, emitter.lanes); points.len() * parts];
-        let (role, step) = plan.terms;
-        let sweep = Sweep::new(formula.extents[self.along], step, None);
-        emitter.sweep(sweep, initial, &mut |emitter, first, count, mut running| {
-            let positions = emitter.positions(role, first, count);
-            emitter.interleaving(|emitter| {
-                for (point, running) in points.iter().zip(running.chunks_mut(parts)) {
-                    for &(position, _) in &positions {
-                        add_extended(emitter, formula, &self.moved(point, position), running);
-                    }
-                }
-            });
-            running
-        });
     }
 
     /// A point at another position on the ordered axis.
@@ -155,17 +144,11 @@ impl Chain<'_> {
     }
 }
 
-fn add_extended(emitter: &mut Emitter, formula: &Formula, point: &Point, running: &mut [Value]) {
-    let (dtype, term, b) = (emitter.graph[formula.root].dtype, term(emitter, formula, point), &mut emitter.b);
-    let total = if let [sum, error] = running {
-        [*sum, *error] = element::add_exactly(b, [*sum, *error], term);
-        element::corrected(b, [*sum, *error])
-    } else {
-        let term = element::convert(b, term, dtype, DType::F64);
-        running[0] = element::binary(b, Binary::Add, DType::F64, running[0], term);
-        element::convert(b, running[0], DType::F64, dtype)
-    };
-    point::write(emitter, formula, point, total);
+/// Stores a running result, which for half floats is wider than its element.
+fn write_running(emitter: &mut Emitter, formula: &Formula, point: &Point, running: Value) {
+    let [from, to] = [emitter.graph.operand(formula.root, 0), &emitter.graph[formula.root]].map(|node| node.dtype);
+    let element = element::convert(&mut emitter.b, running, from, to);
+    point::write(emitter, formula, point, element);
 }
 
 fn term(emitter: &mut Emitter, formula: &Formula, point: &Point) -> Value {
@@ -191,7 +174,7 @@ fn monoid(graph: &Graph, id: Id) -> Monoid {
 
 /// A vector that changes no bit of what is joined to it.
 fn identity(emitter: &mut Emitter, id: Id) -> Value {
-    let (monoid, dtype) = (monoid(emitter.graph, id), emitter.graph[id].dtype);
+    let (monoid, dtype) = (monoid(emitter.graph, id), emitter.graph.operand(id, 0).dtype);
     let identity = if monoid == Monoid::Add { Scalar::Float(-0.0) } else { monoid.identity(dtype).get(0) };
     let identity = emitter.constant(dtype, identity);
     emitter.b.splat(identity, emitter.lanes)
