@@ -5,7 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
-use std::{ptr, slice};
+use std::{mem, ptr, slice};
 
 use smallvec::SmallVec;
 use tracelift_compiler::Import;
@@ -13,6 +13,7 @@ use tracelift_ir::{Primitive, Type};
 
 use super::convention::with_convention;
 use super::journal::Journal;
+use super::threads::{Task, Words};
 use super::{Buffer, Options, Routine, StandardMode, effects, library, threads};
 use crate::error::Error;
 
@@ -68,10 +69,10 @@ pub(crate) struct Context<'a> {
 }
 
 impl Context<'_> {
-    /// Calls `run(seat, task)` for each task of the kernel with this number.
-    fn run_tasks(&self, tasks: usize, number: usize, run: &(dyn Fn(usize, usize) + Sync)) {
+    /// Calls `run(seat, task, words)` for each task of the kernel with this number.
+    fn run_tasks(&self, tasks: usize, number: usize, words: Words, run: &Task) {
         let timer = self.times.get(number).map(|total| (total, Instant::now()));
-        threads::for_each_seated(tasks, self.threads, run);
+        threads::for_each_seated(tasks, self.threads, words, run);
         if let Some((total, start)) = timer {
             total.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         }
@@ -150,10 +151,12 @@ with_convention!(
     /// # Safety
     /// The table must hold the arrays that the kernel was compiled for, and the context scratch memory for each thread.
     unsafe fn launch(context: &Context, kernel: Kernel, table: usize, tasks: usize, number: usize) -> usize {
-        let Context { scratch, scratch_bytes, .. } = *context;
-        // SAFETY: tasks write disjoint elements, and those that overlap in time have different seats, so different scratch.
-        let run = |seat: usize, task: usize| _ = unsafe { kernel(table, scratch + seat * scratch_bytes, task) };
-        context.run_tasks(tasks, number, &run);
+        let words = [kernel as usize, table, context.scratch, context.scratch_bytes];
+        context.run_tasks(tasks, number, words, &|seat, task, [kernel, table, scratch, scratch_bytes]| {
+            // SAFETY: the first word is the kernel's address. Tasks write disjoint elements, and those that overlap in time
+            // have different seats, so different scratch.
+            unsafe { mem::transmute::<usize, Kernel>(kernel)(table, scratch + seat * scratch_bytes, task) };
+        });
         0
     }
 );
@@ -174,7 +177,7 @@ with_convention!(
         let Context { routines, scratch, scratch_bytes, times, .. } = *context;
         let (options, first) = (Options::current().with_threads(1), Mutex::new((tasks, None)));
         let lock = || first.lock().unwrap_or_else(PoisonError::into_inner);
-        context.run_tasks(tasks, number, &|seat, task| {
+        context.run_tasks(tasks, number, [0; 4], &|seat, task, _| {
             if lock().0 < task {
                 return;
             }

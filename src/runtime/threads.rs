@@ -4,15 +4,18 @@
 //! middle of our trace. It posts a job to its [`Team`], does as much of it as it can, and waits only for helpers that
 //! are in the middle of a task. Helpers linger after a job, so a program with many kernels, or a tight loop of calls,
 //! wakes them once. Between calls they wait no longer than the calls have lasted.
+//!
+//! A cache line can take a quarter of a microsecond to pass between two cores, and a brief kernel only a few. So all that a
+//! helper needs to hear of a job, and to say of it, is in the one line of its [`Seat`].
 
 use std::any::Any;
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
+use std::mem;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
-use std::{mem, ptr};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -29,30 +32,36 @@ thread_local! {
     static TEAM: Cell<Option<Arc<Team>>> = const { Cell::new(None) };
 }
 
+/// What a job's tasks are given by value, which spares a helper fetching it from the caller's stack.
+pub(crate) type Words = [usize; 4];
+
+/// Does one task, from a seat, the task's number and the job's words.
+pub(crate) type Task<'a> = dyn Fn(usize, usize, Words) + Sync + 'a;
+
 /// Runs `f(task)` for every task below `tasks`, on up to `threads` threads.
 pub(crate) fn for_each(tasks: usize, threads: usize, f: &(dyn Fn(usize) + Sync)) {
-    for_each_seated(tasks, threads, &|_, task| f(task));
+    for_each_seated(tasks, threads, [0; 4], &|_, task, _| f(task));
 }
 
-/// Runs `f(seat, task)` for every task. Calls that overlap in time have different seats, all below `threads`.
-pub(crate) fn for_each_seated(tasks: usize, threads: usize, f: &(dyn Fn(usize, usize) + Sync)) {
-    if threads <= 1 || tasks <= 1 {
-        return (0..tasks).for_each(|task| f(0, task));
+/// Runs `f(seat, task, words)` for every task. Calls that overlap in time have different seats, all below `threads`.
+pub(crate) fn for_each_seated(tasks: usize, threads: usize, words: Words, f: &Task) {
+    if threads <= 1 || !(2..=i32::MAX as usize).contains(&tasks) {
+        return (0..tasks).for_each(|task| f(0, task, words));
     }
     let kept = TEAM.try_with(Cell::take).ok().flatten().filter(|team| team.seats.len() == threads);
     let team = kept.unwrap_or_else(|| Arc::new(Team::new(threads)));
-    let job = Job { f, panic: Mutex::new(None) };
-    team.run(&job, tasks);
+    team.run(tasks, words, f);
+    let panic = team.panic.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     // This fails only while the thread is ending, when there is no use in keeping the team.
     let _ = TEAM.try_with(|slot| slot.set(Some(team)));
-    if let Some(payload) = job.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
+    if let Some(payload) = panic {
         panic::resume_unwind(payload);
     }
 }
 
 /// Tells this thread's helpers that its call has ended, so that no job may come for long.
 pub(crate) fn end_call() {
-    let _ = TEAM.try_with(|slot| slot.set(slot.take().inspect(|team| team.is_in_call.store(false, Relaxed))));
+    let _ = TEAM.try_with(|slot| slot.set(slot.take().inspect(|team| team.is_in_call.0.store(false, Relaxed))));
 }
 
 /// How long a helper may yet wait between calls. It earns that time during calls.
@@ -66,103 +75,140 @@ impl Patience {
     }
 }
 
-struct Job<'a> {
-    f: &'a (dyn Fn(usize, usize) + Sync),
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
-}
-
-/// One thread's share of a job. A seat gets the same share of each job, so that its data stays in that core's cache.
+/// A value that shares its cache line, and the one that is fetched with it, with no other.
 #[derive(Default)]
 #[repr(align(128))]
-struct Seat {
-    next: AtomicUsize,
-    end: AtomicUsize,
-    occupied: AtomicBool,
+struct Apart<T>(T);
+
+/// One seat's share of a job: the tasks up to `end`.
+#[derive(Clone, Copy)]
+struct Share {
+    f: *const Task<'static>,
+    words: Words,
+    end: usize,
 }
 
+/// Where a thread finds its tasks. A seat gets the same share of each job, so that its data stays in that core's cache.
+struct Seat {
+    share: UnsafeCell<Share>,
+    /// The tasks that no thread has claimed. A claim that finds none takes it below 0.
+    unclaimed: AtomicI32,
+    /// The tasks that have not been reported done.
+    unfinished: AtomicI32,
+}
+
+const _: () = assert!(size_of::<Seat>() <= 64, "a seat is one cache line");
+
+// SAFETY: the share is written only while no task is unfinished, and read only by a thread that has claimed one and not yet
+// reported it. Its function is `Sync`.
+unsafe impl Sync for Seat {}
+// SAFETY: likewise.
+unsafe impl Send for Seat {}
+
 /// A calling thread, in seat 0, and its helpers.
-#[derive(Default)]
 struct Team {
-    seats: Box<[Seat]>,
-    /// The open job, or null.
-    job: AtomicPtr<()>,
-    /// The number of jobs posted so far.
-    posted: AtomicUsize,
-    /// The number of helpers that may be using `job`.
-    working: AtomicUsize,
+    seats: Box<[Apart<Seat>]>,
+    /// Whether each seat has a helper.
+    occupied: Box<[AtomicBool]>,
     /// Whether the call that posted the last job is still running.
-    is_in_call: AtomicBool,
+    is_in_call: Apart<AtomicBool>,
+    /// Whether some seat has several tasks of the last job, so that a helper who is done may find more.
+    is_long: Apart<AtomicBool>,
+    panic: Apart<Mutex<Option<Box<dyn Any + Send>>>>,
 }
 
 impl Team {
     fn new(threads: usize) -> Team {
-        Team { seats: (0..threads).map(|_| Seat::default()).collect(), ..Team::default() }
+        let seat = |_| {
+            let share = UnsafeCell::new(Share { f: &|_, _, _| (), words: [0; 4], end: 0 });
+            Apart(Seat { share, unclaimed: 0.into(), unfinished: 0.into() })
+        };
+        let (seats, occupied) = ((0..threads).map(seat).collect(), (0..threads).map(|_| false.into()).collect());
+        let (is_in_call, is_long, panic) = Default::default();
+        Team { seats, occupied, is_in_call, is_long, panic }
     }
 
-    fn run(self: &Arc<Team>, job: &Job, tasks: usize) {
-        let boundary = |seat: usize| (seat * tasks).div_ceil(self.seats.len());
-        for (number, seat) in self.seats.iter().enumerate() {
-            seat.next.store(boundary(number), Relaxed);
-            seat.end.store(boundary(number + 1), Relaxed);
-        }
-        self.is_in_call.store(true, Relaxed);
-        self.job.store(ptr::from_ref(job).cast_mut().cast(), SeqCst);
-        self.posted.fetch_add(1, Release);
-        for (number, seat) in self.seats.iter().enumerate().take(tasks).skip(1) {
-            if !seat.occupied.load(Acquire)
-                && let Some(pool) = pool(self.seats.len() - 1)
-            {
-                seat.occupied.store(true, Relaxed);
-                let team = Arc::clone(self);
-                pool.spawn(move || team.help(number));
+    fn run(self: &Arc<Team>, tasks: usize, words: Words, f: &Task) {
+        let seats = &self.seats[..tasks.min(self.seats.len())];
+        // A line that is only read stays in every cache.
+        for (Apart(flag), value) in [(&self.is_in_call, true), (&self.is_long, tasks > seats.len())] {
+            if flag.load(Relaxed) != value {
+                flag.store(value, Relaxed);
             }
         }
-        self.work(job, 0);
-        self.job.store(ptr::null_mut(), SeqCst);
-        while !spin_until(|| self.working.load(SeqCst) == 0) {}
+        // SAFETY: this changes only the lifetime, and no task is begun once this function has seen them all finished.
+        let f = unsafe { mem::transmute::<*const Task, *const Task<'static>>(f) };
+        let boundary = |seat: usize| (seat * tasks).div_ceil(seats.len());
+        for (number, Apart(seat)) in seats.iter().enumerate().rev() {
+            let (end, count) = (boundary(number + 1), (boundary(number + 1) - boundary(number)) as i32);
+            // SAFETY: the last job left no task unfinished, and only this thread posts jobs.
+            unsafe { *seat.share.get() = Share { f, words, end } };
+            seat.unfinished.store(count, Relaxed);
+            seat.unclaimed.store(count, Release);
+        }
+        // The helpers hold `f` now, so this must not unwind before they are done.
+        self.guard(|| (1..seats.len()).for_each(|number| self.fill(number)));
+        seats.iter().for_each(|Apart(seat)| self.work(seat, 0));
+        for Apart(seat) in seats {
+            while !spin_until(|| seat.unfinished.load(Acquire) == 0) {}
+        }
     }
 
-    fn help(&self, seat: usize) {
+    /// Calls a helper to a seat that has none.
+    fn fill(self: &Arc<Team>, seat: usize) {
+        if !self.occupied[seat].load(Acquire)
+            && let Some(pool) = pool(self.seats.len() - 1)
+        {
+            self.occupied[seat].store(true, Relaxed);
+            let team = Arc::clone(self);
+            pool.spawn(move || team.help(seat));
+        }
+    }
+
+    fn help(&self, number: usize) {
         // A thread starts in the mode of the one that started it.
         StandardMode::adopt();
         let (mut patience, mut noted) = (Patience(GRACE), Instant::now());
+        let (before, after) = self.seats.split_at(number);
+        let Apart(own) = &after[0];
         loop {
-            let seen = self.posted.load(Acquire);
-            self.working.fetch_add(1, SeqCst);
-            // SAFETY: `run` withdraws the job and then waits for `working` to be 0 before the job ends. All four
-            // steps are sequentially consistent, so either it waits for us or we see no job.
-            if let Some(job) = unsafe { self.job.load(SeqCst).cast::<Job>().as_ref() } {
-                self.work(job, seat);
+            self.work(own, number);
+            if self.is_long.0.load(Relaxed) {
+                after[1..].iter().chain(before).for_each(|Apart(other)| self.work(other, number));
             }
-            self.working.fetch_sub(1, SeqCst);
             let idle = Instant::now();
             patience.lasts(idle - mem::replace(&mut noted, idle), true);
-            while !spin_until(|| self.posted.load(Acquire) != seen) {
+            while !spin_until(|| own.unclaimed.load(Relaxed) > 0) {
                 let now = Instant::now();
                 let time = now - mem::replace(&mut noted, now);
-                if !patience.lasts(time, self.is_in_call.load(Relaxed)) || now - idle > LINGER {
-                    return self.seats[seat].occupied.store(false, Release);
+                if !patience.lasts(time, self.is_in_call.0.load(Relaxed)) || now - idle > LINGER {
+                    return self.occupied[number].store(false, Release);
                 }
             }
         }
     }
 
-    /// Does the tasks of one seat, then those that the others have not begun.
-    fn work(&self, job: &Job, seat: usize) {
-        let (before, after) = self.seats.split_at(seat);
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            for share in after.iter().chain(before) {
-                let end = share.end.load(Relaxed);
-                while share.next.load(Relaxed) < end {
-                    let task = share.next.fetch_add(1, Relaxed);
-                    if task < end {
-                        (job.f)(seat, task);
-                    }
-                }
-            }
-        }));
-        if let Err(payload) = outcome {
-            *job.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+    /// Does those tasks of a seat that no other thread has begun, as the thread of the seat `number`.
+    fn work(&self, seat: &Seat, number: usize) {
+        let mut done = 0;
+        while seat.unclaimed.load(Relaxed) > 0
+            && let left @ 1.. = seat.unclaimed.fetch_sub(1, Acquire)
+        {
+            // SAFETY: a task is claimed and not reported, so the job is still open, and its share stays as it was posted.
+            let Share { f, words, end } = unsafe { *seat.share.get() };
+            // SAFETY: likewise, `run` has not returned, so its function is alive.
+            self.guard(|| unsafe { (*f)(number, end - left as usize, words) });
+            done += 1;
+        }
+        if done > 0 {
+            seat.unfinished.fetch_sub(done, Release);
+        }
+    }
+
+    /// Keeps a panic for the caller.
+    fn guard(&self, work: impl FnOnce()) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
+            *self.panic.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
         }
     }
 }
@@ -192,15 +238,19 @@ fn pool(helpers: usize) -> Option<Arc<ThreadPool>> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::SeqCst;
+
     use super::*;
 
     #[test]
     fn every_task_runs_once_and_no_seat_is_shared() {
-        for (tasks, threads) in [(0, 2), (1, 3), (5, 7), (1000, 2), (1000, 3), (64, 7)] {
+        for (tasks, threads) in [(0, 2), (1, 3), (2, 2), (5, 7), (1000, 2), (1000, 3), (64, 7)] {
             let runs: Vec<_> = (0..tasks).map(|_| AtomicUsize::new(0)).collect();
             let seats: Vec<_> = (0..threads).map(|_| AtomicBool::new(false)).collect();
             for _ in 0..20 {
-                for_each_seated(tasks, threads, &|seat, task| {
+                for_each_seated(tasks, threads, [tasks, 1, 2, 3], &|seat, task, words| {
+                    assert_eq!(words, [tasks, 1, 2, 3]);
                     assert!(!seats[seat].swap(true, SeqCst));
                     runs[task].fetch_add(1, SeqCst);
                     seats[seat].store(false, SeqCst);
@@ -226,9 +276,9 @@ mod tests {
         for_each(2, 2, &|_| ());
         let team = TEAM.take().unwrap();
         TEAM.set(Some(team.clone()));
-        assert!(team.is_in_call.load(Relaxed));
+        assert!(team.is_in_call.0.load(Relaxed));
         end_call();
-        assert!(!team.is_in_call.load(Relaxed));
+        assert!(!team.is_in_call.0.load(Relaxed));
     }
 
     #[test]
