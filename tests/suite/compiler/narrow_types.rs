@@ -123,3 +123,40 @@ fn a_kernel_of_scalars_converts_f16_in_hardware_too() {
         assert_eq!(sums.astype(I32).to_vec::<i32>(), expected);
     }
 }
+
+/// Asserts that `x / y` is Rust's quotient at every width. A single `y` is a constant of the program.
+#[track_caller]
+fn check_quotients(x: &Array, y: &Array) {
+    let (dividends, divisors) = (x.astype(I64).to_vec::<i64>(), y.astype(I64).to_vec::<i64>());
+    let quotient = |(x, &y): (&i64, &i64)| if y == 0 { -1 } else { x / y };
+    let expected = array(dividends.iter().zip(divisors.iter().cycle()).map(quotient).collect::<Vec<_>>());
+    let expected = expected.astype(x.dtype()).astype(I64).to_vec::<i64>();
+    for &bits in widths() {
+        let found = Options::current().with_simd(bits).scope(|| jit(|x: &Array| x.trunc_div(y))(x));
+        assert!(found.astype(I64).to_vec::<i64>() == expected, "{} by {:?} at {bits} bits", x.dtype(), &divisors[..1]);
+    }
+}
+
+#[test]
+fn integers_are_divided_exactly_in_vectors() {
+    for dtype in [U8, I8, U16, I16, U32, I32] {
+        let (most, edges) = (1_i64 << (8 * dtype.size()), arange(300, I64) - 150);
+        let spread = integers([1, 2000], dtype).ravel().astype(I64);
+        for divisor in [0, 1, -1, 3, 7, 10, 127, 128, 255, 641, most / 2 - 1, most / 2, most / 2 + 1] {
+            // The quotient changes at each multiple, and the largest is the hardest.
+            let near = [0, most / 2, most].map(|end| end / divisor.max(1) * divisor + &edges);
+            let x = concatenate([&near[0], &near[1], &near[2], &spread], 0).astype(dtype);
+            check_quotients(&x, &array(divisor).astype(I64).astype(dtype));
+        }
+        let y = spread.roll(1, 0) >> (arange(2000, I64) % (8 * dtype.size()));
+        check_quotients(&spread.astype(dtype), &y.astype(dtype));
+    }
+    let has_scalars = |f: fn(&Array) -> Array, dtype| {
+        show(trace(f)(&zeros([64], dtype)).ir(), &Machine::AVX2, Stage::Assembly).unwrap().contains("div r")
+    };
+    assert!([U8, I16, U32, I32].iter().all(|&dtype| !has_scalars(|x| x % 10, dtype)));
+    assert!(
+        [U8, I16, I32].iter().all(|&dtype| !has_scalars(|x| x % x.flip(0), dtype))
+            && has_scalars(|x| x % x.flip(0), U64)
+    );
+}

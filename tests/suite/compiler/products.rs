@@ -195,3 +195,14 @@ fn a_loop_over_slices_of_a_large_array_fetches_the_next() {
     };
     assert_eq!([4, 32].map(fetches), [false, true]);
 }
+
+#[test]
+fn the_last_columns_of_a_tall_product_are_read_without_a_mask() {
+    let masked_loads = |rows: usize| {
+        let program = trace(Array::matmul)(&zeros([rows, 100], F32), &zeros([100, 19], F32));
+        let loops = tracelift_compiler::show(program.ir(), &tracelift_compiler::Machine::AVX2, Stage::Loops).unwrap();
+        loops.lines().filter(|line| line.contains("load") && line.contains(" where ")).count()
+    };
+    // Packing has the only one. A few rows would not repay it.
+    assert!(masked_loads(1000) == 1 && masked_loads(24) > 1);
+}

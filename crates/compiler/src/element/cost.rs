@@ -13,7 +13,13 @@ pub fn cost(primitive: &Primitive, dtype: DType) -> u32 {
     let by_precision = |(single, double)| if dtype == DType::F64 { double } else { single + rounding(dtype) };
     match *primitive {
         Primitive::Unary(function) => unary(function).map_or(1, by_precision),
-        Primitive::Binary(Binary::Div | Binary::Rem) if dtype.is_integer() => 40,
+        Primitive::Binary(Binary::Div | Binary::Rem) if dtype.is_integer() => {
+            if dtype.size() <= 2 {
+                16
+            } else {
+                40
+            }
+        }
         Primitive::Binary(Binary::Max | Binary::Min) if dtype.is_float() => 3,
         Primitive::Binary(function) => by_precision(binary(function)),
         Primitive::Convert { dtype: to, .. } if dtype.is_float() && to.is_integer() => 6,

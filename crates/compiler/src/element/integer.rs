@@ -3,7 +3,7 @@
 use tracelift_ir::{Binary, DType, Unary};
 
 use super::term::Term;
-use crate::loop_ir;
+use crate::loop_ir::{self, Kind};
 
 /// Whether an unsigned type fills its lane, so that signed operations would misread it.
 pub(super) fn uses_sign_bit(dtype: DType) -> bool {
@@ -69,6 +69,10 @@ pub(super) fn binary<'a>(function: Binary, dtype: DType, x: Term<'a>, y: Term<'a
 fn quotient<'a>(x: Term<'a>, y: Term<'a>, dtype: DType) -> Term<'a> {
     let is_zero = y.eq(0);
     let quotient = match y.as_constant() {
+        Some(divisor) if divisor.is_power_of_two() && dtype.is_unsigned() => x >> i64::from(divisor.ilog2()),
+        // In both of these, the error is less than the distance from the quotient to the next integer.
+        Some(divisor @ 3..=0xff) if dtype == DType::U8 => (x * (0x1_0000 / divisor as i64 + 1)) >> 16,
+        _ if dtype.size() <= 2 => (x.convert(Kind::F32) / is_zero.select(1, y).convert(Kind::F32)).convert(Kind::I32),
         _ if dtype.is_unsigned() => x.binary(loop_ir::Binary::DivUnsigned, is_zero.select(1, y)),
         Some(divisor) if divisor.is_power_of_two() && i64::from(divisor.ilog2()) < width(dtype) - 1 => {
             x.lt(0).select(x + (divisor as i64 - 1), x).shr_signed(i64::from(divisor.ilog2()))

@@ -62,5 +62,3 @@ pub(crate) const SHARING_ROWS: usize = 4;
 pub(crate) const STREAMED_BYTES: usize = 2 << 20;
 /// The most distance between the narrow elements that are loaded into one packed vector, each of which costs a shuffle.
 pub(crate) const PACKED_STRIDE: usize = 4;
-/// The loads of a stencil's point that the next row must need too, for the two to be computed together.
-pub(crate) const SHARED_LOADS: usize = 6;

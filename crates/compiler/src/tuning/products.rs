@@ -27,6 +27,8 @@ pub(crate) const STREAMED_DEPTH: usize = STREAMS;
 pub(crate) const STREAMED_SUM_BYTES: usize = 16 << 10;
 /// A right operand that spans no more than this is read where it lies, since packing would not bring it nearer.
 pub(crate) const UNPACKED_BYTES: usize = 64 << 10;
+/// Unless its rows are no whole number of vectors, and more rows of tiles than this read it.
+pub(crate) const UNALIGNED_TILES: usize = 16;
 /// A loop fetches the next slice that it will multiply by only if so many fit in L2, so that it evicts nothing in use.
 pub(crate) const FETCHED_SLICES: usize = 8;
 /// The most rows of a job whose partial sums wait in scratch memory. With this many, packing costs little.

@@ -1,11 +1,9 @@
 //! Which loops take several steps at once, each with its own copy of the body.
 
-use rustc_hash::FxHashSet;
-
 use super::{Loop, Planner, Role, Touch, stranded_fold};
-use crate::index::{Atom, Expr, Variable};
+use crate::index::{Atom, Variable};
 use crate::tuning::{
-    CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, PAGE, SHARED_LOADS, SHARING_ROWS, UNROLLED, UNROLLED_CODE,
+    CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, PAGE, SHARING_ROWS, UNROLLED, UNROLLED_CODE,
 };
 
 impl Planner<'_> {
@@ -15,7 +13,6 @@ impl Planner<'_> {
             self.write_out_short_loops();
             self.join_rows_together();
             self.share_shuffles();
-            self.share_loads();
             self.overlap_chains();
         }
         self.copies()
@@ -99,25 +96,6 @@ impl Planner<'_> {
         };
         if let Some(position) = (0..vector.unwrap_or(self.plan.loops.len())).rfind(shares) {
             self.lengthen(position, SHARING_ROWS);
-        }
-    }
-
-    /// Two neighbouring rows of a wide stencil read mostly the same vectors, which are then loaded once.
-    fn share_loads(&mut self) {
-        let [.., rows, last] = &self.plan.loops[..] else { return };
-        let position = self.plan.loops.len() - 2;
-        if (rows.role, rows.step, last.role) != (Role::Serial, 1, Role::Vector) || self.leader.along.is_some() {
-            return;
-        }
-        let axis = Variable::Axis(rows.axes[rows.axes.len() - 1]);
-        let loads: FxHashSet<Expr> =
-            self.touches.iter().filter(|touch| !touch.is_store).map(|touch| touch.position).collect();
-        let is_shared = |&&load: &&Expr| match self.indices.stride(load, axis) {
-            None | Some(0) => false,
-            Some(stride) => loads.contains(&self.indices.offset(load, stride)),
-        };
-        if loads.iter().filter(is_shared).count() >= SHARED_LOADS {
-            self.lengthen(position, 2);
         }
     }
 

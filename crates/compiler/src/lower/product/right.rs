@@ -4,7 +4,7 @@ use super::super::emitter::Emitter;
 use super::super::mask::Mask;
 use super::super::sweep::Sweep;
 use super::{Job, Packing, Tiling};
-use crate::index::Expr;
+use crate::index::{Expr, Variable};
 use crate::loop_ir::Value;
 
 impl Job<'_> {
@@ -13,7 +13,13 @@ impl Job<'_> {
         if self.tiling.packing == Packing::None {
             return self.along_row(emitter, k, terms, column, mask);
         }
-        let at = self.packed(emitter, k, column);
+        // Packing has written whole vectors, and a mask would take a register from the sums.
+        let is_whole =
+            matches!(self.tiling.packing, Packing::Rows(lanes) | Packing::Columns(lanes) if lanes == emitter.lanes);
+        let (first, mask) =
+            (emitter.indices.split(column, Variable::Lane).0, if is_whole { Mask::first(emitter.lanes) } else { mask });
+        let start = self.packed(emitter, k, first);
+        let at = emitter.in_lanes(start, emitter.lanes);
         emitter.load_at(self.panel, self.dtype, at, mask)
     }
 

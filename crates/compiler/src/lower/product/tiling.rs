@@ -12,8 +12,8 @@ use crate::loop_ir::NARROW;
 use crate::machine::{Architecture, Machine};
 use crate::tuning::{
     FEWEST_JOB_ROWS, JOB_ROWS, L1_WAYS, MULTIPLY_ADD_CYCLES, OFFSET_TILE_ROWS, PACKED_DEPTH, PAGE, REGISTER_TILE_ROWS,
-    STREAMED_DEPTH, STREAMED_SUM_BYTES, TASKS_PER_THREAD, UNPACKED_BYTES, UNROLLED_DEPTH, UNROLLED_PRODUCT,
-    WRITTEN_TAPS,
+    STREAMED_DEPTH, STREAMED_SUM_BYTES, TASKS_PER_THREAD, UNALIGNED_TILES, UNPACKED_BYTES, UNROLLED_DEPTH,
+    UNROLLED_PRODUCT, WRITTEN_TAPS,
 };
 
 /// How the right operand reaches the tiles.
@@ -133,7 +133,11 @@ impl Tiling {
         let tile = [tile[0], tile[1] * lanes];
         let (pitch, row_tiles) = (stride(right, 2), m.div_ceil(tile[0]));
         let is_across = stride(left, 0) == Some(1) && stride(left, 2).is_some_and(|stride| stride.unsigned_abs() >= 64);
-        let is_near = pitch.is_some_and(|pitch| pitch.unsigned_abs() as usize * k * size <= UNPACKED_BYTES)
+        // Rows that begin in the middle of a vector have loads that take two cache lines, which many tiles would repeat.
+        let is_aligned = |pitch: usize| pitch.is_multiple_of(lanes) || row_tiles <= UNALIGNED_TILES;
+        let is_near = pitch
+            .map(|pitch| pitch.unsigned_abs() as usize)
+            .is_some_and(|pitch| pitch * k * size <= UNPACKED_BYTES && is_aligned(pitch))
             || packed.is_some() && right.is_some();
 
         let lanes_along =

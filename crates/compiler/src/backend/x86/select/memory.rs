@@ -113,6 +113,10 @@ impl Selector<'_> {
             Storage::Full => return loaded,
         };
         self.state(value).packed = Some((loaded, size));
+        // Halves are converted twice as quickly from memory as from a register.
+        if let (Some(source), Storage::U16) = (whole, access.storage) {
+            self.state(value).widened = Some(self.vector(F16_TO_F32, length(ty), &[source]));
+        }
         self.vector(extension, length(ty), &[whole.unwrap_or(Use(loaded))])
     }
 

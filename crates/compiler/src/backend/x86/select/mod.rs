@@ -9,6 +9,7 @@
 
 mod control;
 mod convert;
+mod divide;
 mod index;
 mod lanes;
 mod mask;
@@ -53,6 +54,8 @@ struct ValueState {
     address: Option<Address>,
     /// Its lanes side by side, each cut to so many bytes, if it was extended from those.
     packed: Option<(Reg, usize)>,
+    /// Its lanes as `f32`, if it was loaded from 16 bits each, which may be halves.
+    widened: Option<Reg>,
     uses: u32,
     /// The number of loops around its definition.
     depth: u32,

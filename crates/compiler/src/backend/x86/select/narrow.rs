@@ -14,8 +14,10 @@ const NEAREST: u8 = 0;
 
 impl Selector<'_> {
     pub(super) fn widen_halves(&mut self, halves: Value) -> Reg {
-        let packed = if self.function.ty(halves).lanes == 1 { self.reg(halves) } else { self.pack(halves, 2) };
-        self.vector(F16_TO_F32, length(self.function.ty(halves)), &[Any(packed)])
+        self.state(halves).widened.unwrap_or_else(|| {
+            let packed = if self.function.ty(halves).lanes == 1 { self.reg(halves) } else { self.pack(halves, 2) };
+            self.vector(F16_TO_F32, length(self.function.ty(halves)), &[Any(packed)])
+        })
     }
 
     pub(super) fn round_to_halves(&mut self, result: Value, floats: Value) -> Reg {

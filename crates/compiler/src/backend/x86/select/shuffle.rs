@@ -5,7 +5,7 @@
 use smallvec::SmallVec;
 
 use super::Selector;
-use crate::backend::x86::machine::Operand::{Any, Byte, Use};
+use crate::backend::x86::machine::Operand::{Any, Byte, Memory, Use};
 use crate::backend::x86::machine::{Class, Reg};
 use crate::backend::x86::opcodes::*;
 use crate::loop_ir::{Kind, Type, Value};
@@ -19,6 +19,14 @@ type Pattern = SmallVec<[Option<usize>; 16]>;
 impl Selector<'_> {
     pub(super) fn shuffle(&mut self, x: Value, y: Value, lanes: &[u8]) -> Reg {
         let ty = self.function.ty(x);
+        let repeats =
+            lanes.len() > ty.lanes && (0..).zip(lanes).all(|(lane, &pick)| usize::from(pick) == lane % ty.lanes);
+        let is_only_use = x == y && self.state(x).uses == 2;
+        if let Some(address) =
+            self.state(x).address.take_if(|at| repeats && is_only_use && ty.bytes() == 16 && !at.broadcast)
+        {
+            return self.vector(BROADCAST_QUAD, lanes.len() * ty.kind.size(), &[Memory(address)]);
+        }
         let words = ty.kind.size() / 4;
         let pattern = lanes.iter().flat_map(|&lane| {
             let lane = usize::from(lane);

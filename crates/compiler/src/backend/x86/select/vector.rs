@@ -2,9 +2,7 @@
 
 use iced_x86::Code;
 
-use super::shuffle::SECOND;
 use super::{Selector, length};
-use crate::backend::reciprocal::Reciprocal;
 use crate::backend::x86::machine::Operand::{Any, Byte, Def, Use};
 use crate::backend::x86::machine::{Reg, Role};
 use crate::backend::x86::opcodes::*;
@@ -149,7 +147,7 @@ impl Selector<'_> {
         })
     }
 
-    fn shift_by(&mut self, opcode: Opcode, x: Reg, count: u8) -> Reg {
+    pub(super) fn shift_by(&mut self, opcode: Opcode, x: Reg, count: u8) -> Reg {
         self.vector(opcode, x.size(), &[Use(x), Byte(count)])
     }
 
@@ -172,32 +170,6 @@ impl Selector<'_> {
         let (ty, x, y) = (self.function.ty(x), self.reg(x), self.reg(y));
         let (then, otherwise) = if matches!(op, Binary::Max | Binary::MaxUnsigned) { (x, y) } else { (y, x) };
         self.blend(ty, greater, Any(then), otherwise)
-    }
-
-    fn divide_lanes(&mut self, x: Value, y: Value, signed: bool) -> Reg {
-        let ty = self.function.ty(x);
-        if let (true, Kind::I32, &Op::Constant(divisor)) = (signed, ty.kind, self.function.op(y))
-            && let Some(reciprocal) = Reciprocal::new(divisor, 4)
-        {
-            let x = self.reg(x);
-            return self.multiply_by_reciprocal(ty, x, reciprocal);
-        }
-        let (x, y) = (self.take_apart(x, 0), self.take_apart(y, 1));
-        self.assemble(ty, |this, lane| {
-            let (x, y) = (this.lane(x, lane, signed), this.lane(y, lane, signed));
-            this.divide(x, y, signed)
-        })
-    }
-
-    fn multiply_by_reciprocal(&mut self, ty: Type, x: Reg, Reciprocal { multiplier, shift }: Reciprocal) -> Reg {
-        let multiplier = self.constant(ty, &[(multiplier as u32).into()]);
-        let odd = self.shift_by(SHR_BY.sized(8), x, 32);
-        let [even, odd] = [x, odd].map(|lanes| self.apply(MUL_HALVES, lanes, multiplier));
-        let upper_halves: Vec<_> = (0..ty.lanes).map(|lane| Some(lane % 2 * SECOND + (lane | 1))).collect();
-        let high = self.rearrange(even, odd, &upper_halves);
-        let sum = self.apply(PADD.of(ty), high, x);
-        let (floor, sign) = (self.shift_by(SAR_BY.of(ty), sum, shift), self.shift_by(SAR_BY.of(ty), x, 31));
-        self.apply(PSUB.of(ty), floor, sign)
     }
 }
 
