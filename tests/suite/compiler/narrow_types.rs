@@ -124,15 +124,14 @@ fn a_kernel_of_scalars_converts_f16_in_hardware_too() {
     }
 }
 
-/// Asserts that `x / y` is Rust's quotient at every width. A single `y` is a constant of the program.
+/// Asserts that the remainder, which is made from the quotient, is Rust's at every width. A single `y` is a constant of the program.
 #[track_caller]
-fn check_quotients(x: &Array, y: &Array) {
+fn check_remainders(x: &Array, y: &Array) {
     let (dividends, divisors) = (x.astype(I64).to_vec::<i64>(), y.astype(I64).to_vec::<i64>());
-    let quotient = |(x, &y): (&i64, &i64)| if y == 0 { -1 } else { x / y };
-    let expected = array(dividends.iter().zip(divisors.iter().cycle()).map(quotient).collect::<Vec<_>>());
-    let expected = expected.astype(x.dtype()).astype(I64).to_vec::<i64>();
+    let remainder = |(&x, &y): (&i64, &i64)| x.checked_rem(y).unwrap_or(x);
+    let expected: Vec<i64> = dividends.iter().zip(divisors.iter().cycle()).map(remainder).collect();
     for &bits in widths() {
-        let found = Options::current().with_simd(bits).scope(|| jit(|x: &Array| x.trunc_div(y))(x));
+        let found = Options::current().with_simd(bits).scope(|| jit(|x: &Array| x.fmod(y))(x));
         assert!(found.astype(I64).to_vec::<i64>() == expected, "{} by {:?} at {bits} bits", x.dtype(), &divisors[..1]);
     }
 }
@@ -146,10 +145,10 @@ fn integers_are_divided_exactly_in_vectors() {
             // The quotient changes at each multiple, and the largest is the hardest.
             let near = [0, most / 2, most].map(|end| end / divisor.max(1) * divisor + &edges);
             let x = concatenate([&near[0], &near[1], &near[2], &spread], 0).astype(dtype);
-            check_quotients(&x, &array(divisor).astype(I64).astype(dtype));
+            check_remainders(&x, &array(divisor).astype(I64).astype(dtype));
         }
         let y = spread.roll(1, 0) >> (arange(2000, I64) % (8 * dtype.size()));
-        check_quotients(&spread.astype(dtype), &y.astype(dtype));
+        check_remainders(&spread.astype(dtype), &y.astype(dtype));
     }
     let has_scalars = |f: fn(&Array) -> Array, dtype| {
         show(trace(f)(&zeros([64], dtype)).ir(), &Machine::AVX2, Stage::Assembly).unwrap().contains("div r")

@@ -110,7 +110,7 @@ fn narrow_arithmetic_fills_whole_vectors_on_every_machine() {
 
 #[test]
 fn the_channels_of_pixels_share_their_loads() {
-    let text = loops(|x| x.astype(I32).sum(1), &[32, 3], U8, Machine::AVX2);
+    let text = loops(|x| x.astype(F32).sum(1), &[32, 3], U8, Machine::AVX2);
     let [loads, shuffles] = ["i32x4 = load", "= bytes"].map(|name| text.matches(name).count());
     assert!(loads > 0 && 3 * loads == 2 * shuffles && !text.contains(" u8["), "{text}");
 }

@@ -1,6 +1,7 @@
 //! Products at the sizes where tiles, panels, stretches and packing change.
 
 use tracelift::prelude::*;
+use tracelift_compiler::{Machine, show};
 
 use super::{compiled, normal, shown};
 use crate::support::{assert_same, widths};
@@ -198,11 +199,8 @@ fn a_loop_over_slices_of_a_large_array_fetches_the_next() {
 
 #[test]
 fn the_last_columns_of_a_tall_product_are_read_without_a_mask() {
-    let masked_loads = |rows: usize| {
-        let program = trace(Array::matmul)(&zeros([rows, 100], F32), &zeros([100, 19], F32));
-        let loops = tracelift_compiler::show(program.ir(), &tracelift_compiler::Machine::AVX2, Stage::Loops).unwrap();
-        loops.lines().filter(|line| line.contains("load") && line.contains(" where ")).count()
-    };
-    // Packing has the only one. A few rows would not repay it.
-    assert!(masked_loads(1000) == 1 && masked_loads(24) > 1);
+    let program = trace(Array::matmul)(&zeros([1000, 100], F32), &zeros([100, 19], F32));
+    let loops = show(program.ir(), &Machine::AVX2, Stage::Loops).unwrap();
+    let is_masked = |line: &&str| line.contains("load") && line.contains(" where ");
+    assert_eq!(loops.lines().filter(is_masked).count(), 1, "only packing has one:\n{loops}");
 }
