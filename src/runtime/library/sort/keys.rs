@@ -1,8 +1,48 @@
 //! Unsigned words that are ordered as the elements are.
 
+use bytemuck::Pod;
 use tracelift_ir::DType;
 
 use super::words::Word;
+
+/// The bits of an element.
+pub(super) trait Bits: Pod + Sync {
+    type Word: Word;
+
+    /// The same bits at the top of a word.
+    fn raised(self) -> Self::Word;
+}
+
+macro_rules! bits {
+    ($($bits:ty: $word:ty),*) => {$(
+        impl Bits for $bits {
+            type Word = $word;
+
+            #[inline(always)]
+            fn raised(self) -> $word {
+                <$word>::from(self) << (<$word>::BITS - <$bits>::BITS)
+            }
+        }
+    )*};
+}
+
+bits!(u8: u32, u16: u32, u32: u32, u64: u64);
+
+/// How the elements of a real type are to be ordered.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    pub dtype: DType,
+    pub descending: bool,
+    /// As for [`Keys::total`].
+    pub total: bool,
+}
+
+impl Order {
+    pub fn keys<W: Word>(self) -> Keys<W> {
+        let keys = Keys::new(self.dtype, self.descending);
+        if self.total { keys.total() } else { keys }
+    }
+}
 
 /// Maps real elements to keys and back, without branches. An element is given as its bits, at the top of a word.
 #[derive(Clone, Copy)]

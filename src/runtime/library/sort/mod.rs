@@ -2,7 +2,7 @@
 //!
 //! A lone array is sorted as its keys, since equal keys hide their order. Otherwise each word is a key above a
 //! position, so no two are equal, and the sorted positions say how to move the arrays. Keys that take only a few
-//! values are counted instead.
+//! values are counted instead, and many short rows are sorted side by side.
 
 mod arrange;
 mod classes;
@@ -14,15 +14,18 @@ mod lanes;
 #[cfg(target_arch = "x86_64")]
 mod quicksort;
 pub(super) mod selection;
+mod short;
 mod words;
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use arrange::{Column, arrange};
 use bytemuck::{cast_slice, cast_slice_mut};
 use classes::Classes;
-use keys::Keys;
+use keys::{Keys, Order};
+use short::{LANES, Network};
 use smallvec::SmallVec;
 use tracelift_ir::{DType, Type};
 use words::Word;
@@ -34,11 +37,17 @@ use crate::runtime::Routine;
 const WORK: usize = 4;
 /// Short rows are turned into keys and back in groups of about this many elements.
 const CACHED: usize = 2048;
+/// The longest rows that are sorted side by side: of a lone array, whose longer rows fill the vectors of a quicksort, and
+/// of several arrays.
+const SIDE_BY_SIDE: [u16; 2] = [96, 255];
 
 pub(super) fn routine(operands: &[&Type], axis: usize, keys: usize, descending: bool) -> Routine {
     let shape = &operands[0].shape;
-    let sort = Sort { dtypes: operands.iter().map(|ty| ty.dtype).collect(), keys, descending, length: shape[axis] };
     let (count, width) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
+    let (dtypes, length) = (Vec::from_iter(operands.iter().map(|ty| ty.dtype)), shape[axis]);
+    let longest = SIDE_BY_SIDE[usize::from(dtypes.len() > 1 || dtypes[0].size() < 4)];
+    let network = Network::new(count * width, length, longest).filter(|_| keys == 1 && !dtypes[0].is_complex());
+    let sort = Sort { dtypes, keys, descending, length, network };
     Arc::new(move |operands, results| {
         if width == 1 {
             sort.rows(operands, results, count);
@@ -55,6 +64,8 @@ struct Sort {
     descending: bool,
     /// The length of the axis.
     length: usize,
+    /// Present if the rows are sorted side by side.
+    network: Option<Network>,
 }
 
 impl Sort {
@@ -80,21 +91,32 @@ impl Sort {
         let sort = |_, operands: &[&[u8]], results: &mut [&mut [u8]]| match self.dtypes[..] {
             [DType::F32 | DType::I32 | DType::U32] => self.sort_alone::<u32>(operands[0], results[0], tasks),
             [DType::F64 | DType::I64 | DType::U64] => self.sort_alone::<u64>(operands[0], results[0], tasks),
-            _ => self.sort_together(operands, results, tasks),
+            _ => match &self.network {
+                Some(network) => self.sort_short(network, operands, results),
+                None => self.sort_together(operands, results, tasks),
+            },
         };
         if tasks > 1 { sort(count, operands, results) } else { for_each_stretch(operands, results, count, work, sort) }
     }
 
+    /// The rows that are worked on together.
+    fn cached_rows(&self) -> usize {
+        CACHED.div_ceil(self.length).next_multiple_of(if self.network.is_some() { LANES } else { 1 })
+    }
+
     fn sort_alone<W: Word>(&self, x: &[u8], sorted: &mut [u8], tasks: usize) {
         let keys = Keys::<W>::new(self.dtypes[0], self.descending);
-        let group = self.length * CACHED.div_ceil(self.length);
+        let group = self.length * self.cached_rows();
         for (x, sorted) in cast_slice(x).chunks(group).zip(cast_slice_mut(sorted).chunks_mut(group)) {
             let is_lossy = AtomicBool::new(false);
             words::in_parts(sorted, tasks, |start, part| {
                 is_lossy.fetch_or(W::vectorised(|| keys.encode_all(&x[start..], part)), Ordering::Relaxed);
             });
             let decode = |part: &mut [W]| W::vectorised(|| keys.decode_all(part));
-            if group == self.length {
+            if let Some(network) = &self.network {
+                network.sort(sorted);
+                decode(sorted);
+            } else if group == self.length {
                 words::sort(sorted, tasks, decode);
             } else {
                 sorted.chunks_mut(self.length).for_each(W::sort);
@@ -107,7 +129,25 @@ impl Sort {
         }
     }
 
-    /// A result that is empty is not wanted.
+    /// A result that is empty is not wanted, here and in the next.
+    fn sort_short(&self, network: &Network, operands: &[&[u8]], results: &mut [&mut [u8]]) {
+        let order = Order { dtype: self.dtypes[0], descending: self.descending, total: false };
+        let (size, ranks) = (operands[0].len() / order.dtype.size(), Vec::from_iter(0..self.length));
+        let group = size.min(self.length * self.cached_rows());
+        let row_starts = Vec::from_iter((0..group).step_by(self.length).flat_map(|start| repeat_n(start, self.length)));
+        let mut positions = vec![0; group];
+        for start in (0..size).step_by(group) {
+            let positions = &mut positions[..group.min(size - start)];
+            let part = |dtype: DType| start * dtype.size()..size.min(start + group) * dtype.size();
+            network.argsort_at(&operands[0][part(order.dtype)], order, &ranks, positions);
+            let arrays = self.dtypes.iter().zip(operands).zip(results.iter_mut());
+            for ((&dtype, x), sorted) in arrays.filter(|(_, sorted)| !sorted.is_empty()) {
+                let sources = positions.iter().zip(&row_starts).map(|(&position, start)| start + position as usize);
+                gather(dtype.size(), &x[part(dtype)], sources, &mut sorted[part(dtype)]);
+            }
+        }
+    }
+
     fn sort_together<'a>(&self, operands: &[&'a [u8]], results: &mut [&mut [u8]], tasks: usize) {
         let mut order = Vec::new();
         for start in (0..operands[0].len() / self.dtypes[0].size()).step_by(self.length) {

@@ -6,15 +6,18 @@
 
 use std::sync::Arc;
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use tracelift_ir::{DType, Type};
+use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+use tracelift_ir::Type;
 
 use super::arrange::{Column, Wanted, arrange};
-use super::keys::Keys;
+use super::keys::{Bits, Keys, Order};
+use super::short::Network;
 use super::words::{CHUNK, Word};
 use crate::runtime::Routine;
 use crate::runtime::library::sharing::{for_each, for_each_stretch, task_count};
 
+/// The longest rows that are ranked side by side, if there are several.
+const SIDE_BY_SIDE: u16 = 256;
 /// A shorter row is arranged whole.
 const SAMPLED_FROM: usize = 128;
 /// The standard deviations by which a bracket reaches past its ranks. It then misses about once in a few hundred rows.
@@ -25,8 +28,17 @@ const APART: usize = 8;
 pub(in crate::runtime::library) fn routine(x: &Type, descending: bool, total: bool) -> Routine {
     let (dtype, length) = (x.dtype, x.shape[x.rank() - 1]);
     let count = x.size() / length;
+    let (order, network) = (Order { dtype, descending, total }, Network::new(count, length, SIDE_BY_SIDE));
     Arc::new(move |operands, results| {
-        let selection = Selection::new(Order { dtype, descending, total }, length, cast_slice(operands[1]));
+        let ranks = cast_slice::<_, i64>(operands[1]).iter().map(|&rank| (rank.max(0) as usize).min(length - 1));
+        let ranks = Vec::from_iter(ranks);
+        if let Some(network) = network.as_ref().map(|network| network.reaching(&ranks)) {
+            for_each_stretch(&operands[..1], results, count, network.work(), |_, x, positions| {
+                network.argsort_at(x[0], order, &ranks, cast_slice_mut(positions[0]));
+            });
+            return Ok(());
+        }
+        let selection = Selection::new(order, length, ranks);
         // Threads share the rows if there are enough, and otherwise the work of each.
         let work = selection.work();
         let tasks = if count >= task_count(work.saturating_mul(count)) { 1 } else { task_count(work) };
@@ -48,43 +60,6 @@ pub(in crate::runtime::library) fn routine(x: &Type, descending: bool, total: bo
     })
 }
 
-#[derive(Clone, Copy)]
-struct Order {
-    dtype: DType,
-    descending: bool,
-    total: bool,
-}
-
-impl Order {
-    fn keys<W: Word>(self) -> Keys<W> {
-        let keys = Keys::new(self.dtype, self.descending);
-        if self.total { keys.total() } else { keys }
-    }
-}
-
-/// The bits of an element.
-trait Bits: Pod + Sync {
-    type Word: Word;
-
-    /// The same bits at the top of a word.
-    fn raised(self) -> Self::Word;
-}
-
-macro_rules! bits {
-    ($($bits:ty: $word:ty),*) => {$(
-        impl Bits for $bits {
-            type Word = $word;
-
-            #[inline(always)]
-            fn raised(self) -> $word {
-                <$word>::from(self) << (<$word>::BITS - <$bits>::BITS)
-            }
-        }
-    )*};
-}
-
-bits!(u8: u32, u16: u32, u32: u32, u64: u64);
-
 /// What is asked of every row.
 struct Selection {
     order: Order,
@@ -105,8 +80,7 @@ struct Bracket {
 }
 
 impl Selection {
-    fn new(order: Order, length: usize, asked: &[i64]) -> Selection {
-        let mut places: Vec<usize> = asked.iter().map(|&rank| (rank.max(0) as usize).min(length - 1)).collect();
+    fn new(order: Order, length: usize, mut places: Vec<usize>) -> Selection {
         let mut ranks = places.clone();
         if ranks.is_sorted_by(|x, y| x < y) {
             places.iter_mut().enumerate().for_each(|(at, place)| *place = at);
@@ -246,6 +220,8 @@ impl<W: Word> Filter<W> {
 
 #[cfg(test)]
 mod tests {
+    use tracelift_ir::DType;
+
     use super::*;
 
     const ORDER: Order = Order { dtype: DType::U32, descending: false, total: false };
@@ -257,13 +233,13 @@ mod tests {
     }
 
     /// How many elements each bracket lets through.
-    fn passing(row: &[u32], ranks: &[i64]) -> Vec<usize> {
-        let selection = Selection::new(ORDER, row.len(), ranks);
+    fn passing(row: &[u32], ranks: &[usize]) -> Vec<usize> {
+        let selection = Selection::new(ORDER, row.len(), ranks.to_vec());
         let mut sample: Vec<u32> = selection.sample.iter().map(|&position| row[position]).collect();
         sample.sort_unstable();
         let count = |Bracket { bounds: [low, high], .. }: &Bracket| {
             let bounds = [low.map_or(0, |place| sample[place]), high.map_or(u32::MAX, |place| sample[place])];
-            let (enough, mut inside) = (ranks[ranks.len() - 1] as usize + 1, Vec::new());
+            let (enough, mut inside) = (ranks[ranks.len() - 1] + 1, Vec::new());
             Filter { keys: ORDER.keys(), bounds, enough }.collect(row, 1, &mut Room::new(), &mut inside);
             inside.len()
         };
@@ -283,7 +259,7 @@ mod tests {
 
     #[test]
     fn a_bracket_that_misses_changes_nothing() {
-        let selection = Selection::new(ORDER, 5001, &[2500, 3, 4999]);
+        let selection = Selection::new(ORDER, 5001, vec![2500, 3, 4999]);
         assert_eq!(selection.brackets.len(), 3);
         for misleading in [0, u32::MAX] {
             let mut row = scrambled(5001);

@@ -28,6 +28,12 @@ pub(super) trait Word:
     + BitXor<Output = Self>
     + Not<Output = Self>
 {
+    /// The top bit.
+    const SIGN: Self;
+
+    /// Whether it is greater than `other` if both are read as signed.
+    fn exceeds_signed(self, other: Self) -> bool;
+
     /// The low bits of `value`.
     fn truncate(value: u64) -> Self;
 
@@ -66,6 +72,14 @@ macro_rules! widest {
 macro_rules! words {
     ($($word:ty),*) => {$(
         impl Word for $word {
+            const SIGN: Self = !(Self::MAX >> 1);
+
+            #[inline(always)]
+            fn exceeds_signed(self, other: Self) -> bool {
+                self.cast_signed() > other.cast_signed()
+            }
+
+            #[inline(always)]
             fn truncate(value: u64) -> Self {
                 value as $word
             }
