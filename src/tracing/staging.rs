@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tracelift_ir::{Builder, Primitive, Program, Type, Var};
+use tracelift_ir::{Builder, Literal, Primitive, Program, Type, Var};
 
 use super::{Array, Interpreter, Trace, Tracer, interpret, resolve};
 use crate::caller::{at, source};
@@ -118,6 +118,8 @@ struct Recording {
     captured: Vec<Array>,
     /// The variables of arrays from outside, by address. A constant or `captured` keeps each one alive.
     imported: FxHashMap<usize, Var>,
+    /// Those of scalars, by value, since each use of a Rust number makes an array of its own.
+    scalars: FxHashMap<Literal, Var>,
 }
 
 impl Tracer for Var {}
@@ -161,18 +163,21 @@ impl Staging {
             return var;
         }
         array.expect_usable(trace.name());
-        let Recording { builder, captured, imported, .. } = &mut *self.recording.borrow_mut();
+        let Recording { builder, captured, imported, scalars, .. } = &mut *self.recording.borrow_mut();
         // Making a literal fetches an array from its device, so it is done only where one is wanted.
-        let literal = || self.extent.includes(array.ty()).then(|| array.literal()).flatten();
-        *imported.entry(array.address()).or_insert_with(|| match literal() {
-            Some(literal) => {
-                builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
-            }
-            None => {
+        let Some(literal) = self.extent.includes(array.ty()).then(|| array.literal()).flatten() else {
+            return *imported.entry(array.address()).or_insert_with(|| {
                 captured.push(array.clone());
                 builder.input(array.ty().clone())
-            }
-        })
+            });
+        };
+        let mut define = |literal| {
+            builder.push(Primitive::Constant(literal), &[], source()).expect("an array is a valid constant")[0]
+        };
+        match array.ndim() {
+            0 => *scalars.entry(literal).or_insert_with_key(|literal| define(literal.clone())),
+            _ => *imported.entry(array.address()).or_insert_with(|| define(literal)),
+        }
     }
 }
 

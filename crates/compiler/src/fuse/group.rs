@@ -18,9 +18,13 @@ pub(super) fn group(graph: &Graph, placement: Placement, indices: &mut Indices) 
     let Placement { places, reaches, formulas, .. } = placement;
     let steps = graph.regions.iter().map(|_| Vec::new()).collect();
     let mut schedule = Schedule { places, reaches, steps, cuts: Vec::new() };
-    let mut formulas = Formulas::new(graph, formulas);
+    let mut waiting: Formulas = vec![None; graph.node_count()];
+    for formula in formulas {
+        let root = formula.root;
+        waiting[root.index()] = Some(formula);
+    }
     let is_undoable = !graph.state.is_empty() && graph.regions[0].nodes.iter().any(|&id| graph.can_fail(id));
-    order_region(graph, 0, is_undoable, &mut formulas, &mut schedule, indices);
+    order_region(graph, 0, is_undoable, &mut waiting, &mut schedule, indices);
     extend_reaches(graph, &mut schedule);
     pieces::cut(graph, &mut schedule);
     // Other threads can read only what is in memory.
@@ -33,24 +37,8 @@ pub(super) fn group(graph: &Graph, placement: Placement, indices: &mut Indices) 
     schedule
 }
 
-/// The formulas that have no step yet. They stay in the order of their roots, so a long program reads them in a stream.
-struct Formulas {
-    waiting: Vec<Option<Formula>>,
-    /// The position there of each node's.
-    positions: Vec<Option<u32>>,
-}
-
-impl Formulas {
-    fn new(graph: &Graph, formulas: Vec<Formula>) -> Formulas {
-        let mut positions = vec![None; graph.node_count()];
-        (0..).zip(&formulas).for_each(|(position, formula)| positions[formula.root.index()] = Some(position));
-        Formulas { waiting: formulas.into_iter().map(Some).collect(), positions }
-    }
-
-    fn take(&mut self, root: Id) -> Option<Formula> {
-        self.waiting[self.positions[root.index()]? as usize].take()
-    }
-}
+/// The formula of each node, until it has a step.
+type Formulas = Vec<Option<Box<Formula>>>;
 
 /// Orders a region and those in it, and gives the outer nodes that they need. A program `is_undoable` if it has state
 /// and can fail.
@@ -64,7 +52,7 @@ fn order_region(
 ) -> Vec<Id> {
     let mut tasks = Vec::new();
     for &id in &graph.regions[region].nodes {
-        let (node, formula) = (&graph[id], formulas.take(id));
+        let (node, formula) = (&graph[id], formulas[id.index()].take());
         let mut needs = Vec::new();
         if let Some(formula) = &formula {
             needs.extend(
@@ -87,7 +75,7 @@ fn order_region(
     let outer = tasks.iter().flat_map(|task| &task.needs).copied().filter(|&id| graph[id].region != region).collect();
     let mut order = Order {
         graph,
-        entries: Vec::new(),
+        entries: Vec::with_capacity(tasks.len()),
         makers: FxHashMap::default(),
         readers: tasks.iter().filter_map(|task| Some((updated(graph, task.id)?, Vec::new()))).collect(),
         clock: 0,
@@ -171,7 +159,7 @@ impl Order<'_> {
             before.push(check);
         }
         let entry = match formula {
-            Some(formula) if place == Place::Kernel => self.add_formula(formula, &before, &apart, indices),
+            Some(formula) if place == Place::Kernel => self.add_formula(*formula, &before, &apart, indices),
             Some(formula) => self.push(Action::Scalars(formula)),
             None => self.push(Action::Call(id)),
         };

@@ -58,7 +58,7 @@ pub(crate) enum Reach {
 
 pub(crate) enum Action {
     /// Computes a few elements in straight code.
-    Scalars(Formula),
+    Scalars(Box<Formula>),
     Kernel(Kernel),
     Call(Id),
 }

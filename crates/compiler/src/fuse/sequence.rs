@@ -8,7 +8,7 @@ use crate::graph::{Graph, Id};
 /// A formula or a call that has no step yet.
 pub(super) struct Task {
     pub id: Id,
-    pub formula: Option<Formula>,
+    pub formula: Option<Box<Formula>>,
     pub needs: Vec<Id>,
 }
 

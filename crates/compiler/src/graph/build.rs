@@ -24,8 +24,11 @@ pub(super) struct Builder {
     open: Vec<Open>,
     /// The position in `open` of each region that is open.
     depths: Vec<Option<usize>>,
-    /// The latest pure node with each hash, and its scope.
-    known: FxHashMap<u64, (Id, usize)>,
+    /// For each node, the first pure one that has it as its newest operand, and the scope of that. Most nodes are found
+    /// here, among the entries that were written last, so a long program does not wait for memory.
+    first_users: Vec<Option<(Id, u32)>>,
+    /// Of the other pure nodes, the latest with each hash, and its scope.
+    known: FxHashMap<u64, (Id, u32)>,
     /// The results of calls so far. Each keeps its program alive, so that no other gets its address.
     pub inlined: FxHashMap<CallKey, (Program, Vec<Id>)>,
     /// Only nodes of one scope are shared, which keeps a checkpoint's recomputation apart from the first computation.
@@ -58,7 +61,7 @@ impl Builder {
     pub fn new(nodes: usize) -> Builder {
         let mut builder = Builder::default();
         builder.graph.nodes.reserve(nodes);
-        builder.known.reserve(nodes);
+        builder.graph.sources.reserve(nodes);
         builder.open_region(None);
         builder
     }
@@ -86,18 +89,25 @@ impl Builder {
         if shape.contains(&0) {
             return self.pin(Op::Undefined, &[], dtype, shape);
         }
-        let hash = FxBuildHasher.hash_one((self.scope, &op, operands, dtype, shape));
-        if let Some(&(id, scope)) = self.known.get(&hash)
-            && let node = &self[id]
-            && (scope, &node.op, &node.operands[..], node.dtype, &node.shape[..])
-                == (self.scope, &op, operands, dtype, shape)
-            && self.is_in_scope(id)
-        {
+        let scope = self.scope as u32;
+        let is_same = |&(id, own): &(Id, u32)| {
+            let node = &self[id];
+            (own, &node.operands[..], &node.op, node.dtype, &node.shape[..]) == (scope, operands, &op, dtype, shape)
+                && self.is_in_scope(id)
+        };
+        let newest = operands.iter().max().map(|id| id.index());
+        let first = newest.and_then(|newest| self.first_users[newest]);
+        let vacant = newest.filter(|_| first.is_none());
+        let hash = vacant.is_none().then(|| FxBuildHasher.hash_one((scope, &op, operands, dtype, shape)));
+        if let Some((id, _)) = first.filter(is_same).or_else(|| self.known.get(&hash?).copied().filter(is_same)) {
             return id;
         }
         let (region, operands) = (self.open[self.depth(operands)].region, SmallVec::from_slice(operands));
         let id = self.push(Node { op, operands, dtype, shape: SmallVec::from_slice(shape), region });
-        self.known.insert(hash, (id, self.scope));
+        if let Some(newest) = vacant {
+            self.first_users[newest] = Some((id, scope));
+        }
+        self.known.extend(hash.map(|hash| (hash, (id, scope))));
         id
     }
 
@@ -158,6 +168,7 @@ impl Builder {
         self.graph.regions[node.region].nodes.push(id);
         self.graph.nodes.push(node);
         self.graph.sources.push(self.source);
+        self.first_users.push(None);
         id
     }
 }

@@ -1,27 +1,27 @@
 //! Nodes that must be kept in the same way, since one takes over the memory or the registers of another.
 
-use rustc_hash::FxHashMap;
-
 use super::{CallKind, Graph, Id};
 
 /// A partition of nodes. Each starts in a family of its own.
 #[derive(Default)]
-pub(crate) struct Families(FxHashMap<Id, Id>);
+pub(crate) struct Families {
+    /// An earlier member of each node's family, or the node itself if it is the head. So are all nodes beyond the end.
+    parents: Vec<Id>,
+}
 
 impl Families {
     pub fn join(&mut self, a: Id, b: Id) {
         let (a, b) = (self.head(a), self.head(b));
-        if a != b {
-            self.0.insert(a.max(b), a.min(b));
-        }
+        let later = a.max(b);
+        self.parents.extend((self.parents.len() as u32..=later.0).map(Id));
+        self.parents[later.index()] = a.min(b);
     }
 
     /// The member that stands for a node's family.
     pub fn head(&mut self, mut id: Id) -> Id {
-        while let Some(&parent) = self.0.get(&id) {
-            let Some(&grandparent) = self.0.get(&parent) else { return parent };
-            self.0.insert(id, grandparent);
-            id = grandparent;
+        while let Some(&parent) = self.parents.get(id.index()).filter(|&&parent| parent != id) {
+            self.parents[id.index()] = self.parents[parent.index()];
+            id = self.parents[id.index()];
         }
         id
     }

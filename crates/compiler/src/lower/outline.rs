@@ -12,7 +12,7 @@ use super::entry::Entry;
 use super::kernel::{TABLE, table_entry};
 use super::module::Parts;
 use crate::element;
-use crate::fuse::{Action, Formula, Step};
+use crate::fuse::{Action, Step};
 use crate::graph::{Call, CallKind, Id};
 use crate::loop_ir::{Function, Value};
 use crate::memory::Slot;
@@ -69,8 +69,8 @@ impl Entry<'_> {
             return None;
         }
         let size = |step: &Step| match step.action {
-            Action::Scalars(Formula { root, .. }) if memory.prelude(root).is_empty() => {
-                Some(if self.is_in_registers(root) { graph[root].size() } else { 0 })
+            Action::Scalars(ref formula) if memory.prelude(formula.root).is_empty() => {
+                Some(if self.is_in_registers(formula.root) { graph[formula.root].size() } else { 0 })
             }
             Action::Call(id) => {
                 let call = graph.call(id).filter(|call| matches!(call.kind, CallKind::Cond))?;

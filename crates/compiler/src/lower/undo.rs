@@ -47,7 +47,7 @@ impl Entry<'_> {
     /// Saves what a step, or else the ending of a region, is about to overwrite.
     pub fn save(&mut self, Save { leaf, part }: Save, step: Option<&Step>) {
         let formula = part.zip(step).and_then(|(root, step)| match &step.action {
-            Action::Scalars(formula) => Some(formula),
+            Action::Scalars(formula) => Some(&**formula),
             Action::Kernel(kernel) => kernel.find(root).map(|(_, formula)| formula),
             Action::Call(_) => None,
         });

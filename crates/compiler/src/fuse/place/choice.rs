@@ -59,7 +59,7 @@ impl Placer<'_> {
         if !too_deep && !in_the_way && self.is_link(id, uses) {
             return true;
         }
-        let copied = |request: &Use| match &self.placement.formulas[request.formula] {
+        let copied = |request: &Use| match &*self.placement.formulas[request.formula] {
             Formula { columns: None, .. } => request.copies * cost::steps(graph, id) > MAX_INLINED_COPIES,
             formula => cost::steps(graph, id) > 1 && graph[x].size() / formula.points() > WIDEST_ROW,
         };
@@ -78,7 +78,7 @@ impl Placer<'_> {
         // Twin folds ask as one.
         let mut asked = FxHashSet::default();
         let is_new = |request: &&Use| {
-            let Formula { folded, extents, along, .. } = &self.placement.formulas[request.formula];
+            let Formula { folded, extents, along, .. } = &*self.placement.formulas[request.formula];
             folded.is_none_or(|folded| asked.insert((folded, extents, along, request.index.clone())))
         };
         let uses: Vec<&Use> = uses.into_iter().filter(is_new).collect();
@@ -166,7 +166,7 @@ impl Placer<'_> {
 
     /// The number of different places that would compute a node. The columns of one row count as one.
     fn places<'u>(&self, id: Id, uses: impl Iterator<Item = &'u Use>) -> usize {
-        let share = |request: &Use| match &self.placement.formulas[request.formula] {
+        let share = |request: &Use| match &*self.placement.formulas[request.formula] {
             Formula { columns: None, .. } => WIDEST_ROW,
             formula => (WIDEST_ROW / self.graph[id].size().div_ceil(formula.points())).max(1),
         };

@@ -20,7 +20,8 @@ pub(super) struct Placement {
     pub places: Vec<Place>,
     pub reaches: Vec<Reach>,
     /// Consumers come before their producers.
-    pub formulas: Vec<Formula>,
+    #[expect(clippy::vec_box, reason = "a formula is large, and passes through several lists on the way to its step")]
+    pub formulas: Vec<Box<Formula>>,
     /// The nodes that are stored in the hope that a tile of them will do.
     pub hoped: Vec<Id>,
 }
@@ -109,7 +110,7 @@ impl Placer<'_> {
         let formula = Formula::new(self.graph, id, place == Place::Registers, layout);
         let point = self.indices.axes(&formula.extents);
         let (number, elements) = (self.placement.formulas.len(), formula.elements(self.graph, self.indices, &point));
-        self.placement.formulas.push(formula);
+        self.placement.formulas.push(Box::new(formula));
         self.placement.places[id.index()] = place;
         for index in elements {
             self.compute(id, place, Use { formula: number, index, depth: 0, copies: 1, share: 1.0 });
