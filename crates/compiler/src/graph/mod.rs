@@ -171,6 +171,8 @@ pub(crate) enum Combine {
     /// Adds in `f64`, and adds what that rounds away to a second array. The axis after the last indexed one has size 2,
     /// for the sums and their errors, and size 1 in the updates.
     AddExactly,
+    /// Adds floats of 32 or 64 bits in wide sums, which are kept in a list for just the rows that are touched.
+    AddListed,
     /// Takes the element for the top of a stack in the same vector: lowers it by 1, and writes the update at that place.
     Push,
     /// Adds floats to the rows of a matrix, in wide sums. After the indices comes a table `t` of `i32`, whose places from

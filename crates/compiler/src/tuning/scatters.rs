@@ -1,10 +1,8 @@
 //! For scatters.
 
-/// A scatter can widen just the elements that it touches. For each update, that costs as much as widening this many
-/// elements of the whole array.
-pub(crate) const COST_OF_UPDATE: usize = 2;
-/// And for each position, this many more, to find those that are equal.
-pub(crate) const COST_OF_POSITION: usize = 3;
+/// A scatter can widen just the rows that it touches. Finding a row among those costs as much as widening this many bytes
+/// of the whole array.
+pub(crate) const COST_OF_POSITION: usize = 6;
 /// Grouping takes some ten cycles for each position. That pays from rows of this many bytes.
 pub(crate) const GROUPED_ROW_BYTES: usize = 128;
 /// And in an array of over this many, whose wide copy would not stay in L2.
@@ -18,6 +16,16 @@ pub(crate) const HALVED_COST: usize = 32;
 /// The updates that are computed in vectors and then applied one by one. They stay in L1, and outweigh the end of a loop
 /// whose length cannot be predicted.
 pub(crate) const BATCH: usize = 256;
+/// A task whose part of the array has this many bytes fetches the rows that it is about to update.
+pub(crate) const DISTANT_BYTES: usize = 256 << 10;
+/// It does so this many updates ahead, which is about the time that L3 takes.
+pub(crate) const UPDATES_AHEAD: usize = 16;
+/// The most lines of a row that it asks for. The processor then follows the row by itself.
+pub(crate) const FETCHED_LINES: usize = 4;
+/// The updates from which a scatter repays the code that keeps a run of them in registers.
+pub(crate) const RUNS_FROM: usize = 4096;
+/// The neighbours in a batch that are compared to find whether it has long runs.
+pub(crate) const RUN_SAMPLES: usize = 8;
 /// Fewer positions than this are applied as they are computed.
 pub(crate) const SHORTEST_BATCH: usize = 32;
 /// The least part of an array that a task has to itself, beside parts that other threads write.

@@ -6,10 +6,9 @@
 //! |---|---|---|
 //! | [`parts`] | many updates to each element | each part of them goes into an array of its own, and the arrays are joined |
 //! | [`groups`] | wide sums in long rows of a large array | the updates are listed by row, and each row takes in its own |
-//! | [`few`] | wide sums in a far larger array | only the elements that are touched are widened |
+//! | listed | wide sums in a larger array | only the rows that are touched are widened |
 //! | plain | the rest | the updates are applied in order, to a wider copy if the sums are wide |
 
-mod few;
 mod groups;
 mod parts;
 
@@ -18,7 +17,7 @@ use tracelift_ir::{Binary, Comparison, DType, Monoid, Padding, Primitive, Shape,
 use super::build::Builder;
 use super::order::MAX_CHAIN;
 use super::{Combine, Id, Op};
-use crate::tuning::CACHED_BYTES;
+use crate::tuning::{CACHED_BYTES, COST_OF_POSITION};
 
 /// An array of indices, all of one shape, for each of some axes.
 #[derive(Clone, Copy)]
@@ -47,8 +46,19 @@ impl Builder {
         if !is_wide(monoid, self[x].dtype) {
             return self.write(x, updates, at, combine);
         }
-        let sums = self.add_in_groups(x, updates, at).or_else(|| self.add_to_few(x, updates, at));
-        sums.unwrap_or_else(|| self.add_to_all(x, updates, at))
+        self.add_in_groups(x, updates, at).unwrap_or_else(|| match self.touches_little(x, updates, at) {
+            true => self.write(x, updates, at, Combine::AddListed),
+            false => self.add_to_all(x, updates, at),
+        })
+    }
+
+    /// Whether listing the rows that are touched costs less than widening the whole array.
+    fn touches_little(&self, x: Id, updates: Id, at: Positions) -> bool {
+        let count = self[at.indices[0]].size();
+        // The number of an entry, which is an `i32`, is kept in an element.
+        self[x].dtype.size() >= 4
+            && i32::try_from(count + 1).is_ok()
+            && self[x].bytes() > self[updates].bytes() + COST_OF_POSITION * count
     }
 
     /// Adds to a wider copy of the whole array.

@@ -86,13 +86,15 @@ impl Builder {
     fn indices_in_parts(&mut self, at: Positions, cut: Cut, spacing: usize) -> Vec<Id> {
         let mut indices: Vec<Id> = at.indices.iter().map(|&index| self.in_parts(index, cut)).collect();
         let shape = self[indices[0]].shape.clone();
-        let part = self.counting(0, &shape);
+        let part = self.counting(0, &shape, DType::I64);
         if cut.overlap > 0 {
-            let [zero, overlap] = [0, cut.overlap].map(|number| self.integer(self[part].dtype, number));
-            let place = self.counting(cut.axis + 1, &shape);
-            let is_first = self.compare(Comparison::Eq, part, zero);
-            let is_new = self.compare(Comparison::Ge, place, overlap);
-            let is_own = self.combined(Binary::Or, is_first, is_new);
+            // 32 bits put twice as many positions in a vector.
+            let dtype = if i32::try_from(shape[cut.axis + 1]).is_ok() { DType::I32 } else { DType::I64 };
+            let [one, overlap] = [1, cut.overlap].map(|number| self.integer(dtype, number));
+            let [part, place] = [0, cut.axis + 1].map(|axis| self.counting(axis, &shape, dtype));
+            let is_later = self.combined(Binary::Min, part, one);
+            let first = self.combined(Binary::Mul, is_later, overlap);
+            let is_own = self.compare(Comparison::Ge, place, first);
             // An index that is repeated along some axis may be a plain count, which is better left as it is.
             let chosen = at.indices.iter().position(|&index| self[index].op != Op::Broadcast).unwrap_or(0);
             let signed = Some(self[indices[chosen]].dtype).filter(|dtype| dtype.is_signed()).unwrap_or(DType::I64);
@@ -105,8 +107,8 @@ impl Builder {
     }
 
     /// The position on one axis of a shape.
-    fn counting(&mut self, axis: usize, shape: &[usize]) -> Id {
-        let iota = self.add(Op::Iota, &[], DType::I64, &[shape[axis]]);
+    fn counting(&mut self, axis: usize, shape: &[usize], dtype: DType) -> Id {
+        let iota = self.add(Op::Iota, &[], dtype, &[shape[axis]]);
         let aligned: Shape = (0..shape.len()).map(|other| if other == axis { shape[axis] } else { 1 }).collect();
         let iota = self.reshape(iota, &aligned);
         self.broadcast(iota, shape)

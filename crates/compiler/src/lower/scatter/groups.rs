@@ -2,6 +2,7 @@
 
 use tracelift_ir::DType;
 
+use super::wide;
 use crate::element;
 use crate::fuse::Formula;
 use crate::graph::Id;
@@ -65,7 +66,7 @@ impl Groups {
         for (place, mask) in &mut places {
             *place = emitter.indices.flatten(&[row, *place], &graph[self.root].shape);
             let old = emitter.load_at(address, self.dtype, *place, *mask);
-            let running = self.begin(emitter, old);
+            let running = wide::begin(&mut emitter.b, self.dtype, old);
             initial.extend(running.into_iter().map(|value| emitter.b.splat(value, lanes)));
         }
         let each = initial.len() / places.len();
@@ -75,13 +76,13 @@ impl Groups {
         let number = self.entry(emitter, place);
         let update = emitter.bind(number, 1, 0, graph.operand(self.root, 1).shape[0] - 1);
         for (running, term) in running.chunks_mut(each).zip(self.terms(emitter, update, first, count)) {
-            self.join(emitter, running, term);
+            wide::add(&mut emitter.b, self.dtype, running, term);
         }
         let totals = emitter.b.end_for(&running);
 
         emitter.lanes = lanes;
         for (&(place, mask), total) in places.iter().zip(totals.chunks(each)) {
-            let total = self.end(emitter, total);
+            let total = wide::end(&mut emitter.b, self.dtype, total);
             emitter.store_now(address, self.dtype, place, total, mask);
         }
     }
@@ -105,30 +106,5 @@ impl Groups {
             }
         }
         terms
-    }
-
-    /// The wide sum that an old element starts: an `f64`, or for an `f64` a sum and its error.
-    fn begin(&self, emitter: &mut Emitter, old: Value) -> Vec<Value> {
-        match self.dtype {
-            DType::F64 => vec![old, emitter.zero(DType::F64)],
-            _ => vec![element::convert(&mut emitter.b, old, self.dtype, DType::F64)],
-        }
-    }
-
-    fn join(&self, emitter: &mut Emitter, running: &mut [Value], term: Value) {
-        let b = &mut emitter.b;
-        if let [sum, error] = running {
-            [*sum, *error] = element::add_exactly(b, [*sum, *error], term);
-        } else {
-            let term = element::convert(b, term, self.dtype, DType::F64);
-            running[0] = b.binary(Binary::Add, running[0], term);
-        }
-    }
-
-    fn end(&self, emitter: &mut Emitter, total: &[Value]) -> Value {
-        match *total {
-            [sum, error] => element::corrected(&mut emitter.b, [sum, error]),
-            _ => element::convert(&mut emitter.b, total[0], DType::F64, self.dtype),
-        }
     }
 }

@@ -3,9 +3,13 @@
 //! The updates of one element must stay in order, so each element belongs to one task. How the elements are dealt out
 //! then changes no bit.
 
+mod apply;
 mod batches;
 mod groups;
 mod owned;
+mod pieces;
+mod touched;
+mod wide;
 
 use super::emitter::Emitter;
 use super::kernel::{self, Scratch, task_count};
@@ -14,6 +18,7 @@ use super::plan::plan;
 use crate::fuse::{Formula, Nest};
 use crate::graph::{Combine, Graph, Op};
 use crate::index::{Atom, Variable};
+use crate::loop_ir::{Access, Kind, Storage, Type, Value};
 use crate::tuning::{SCATTER_LANES, SEPARATE_BYTES};
 use batches::Batches;
 
@@ -69,4 +74,12 @@ fn separations(emitter: &mut Emitter, formula: &Formula) -> Vec<usize> {
         }
     }
     separations
+}
+
+fn at(address: Value) -> Access {
+    Access { base: address, offset: 0, positions: None, mask: None, storage: Storage::Full }
+}
+
+fn load_index(emitter: &mut Emitter, address: Value) -> Value {
+    emitter.b.load(at(address), Type { kind: Kind::Index, lanes: 1 })
 }

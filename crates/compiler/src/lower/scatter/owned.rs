@@ -1,13 +1,12 @@
 //! Tasks that share the array of a scatter. Each looks through all the positions, and applies those in its own range.
 
 use super::batches::Batch;
-use crate::index::{Expr, Uses};
-use crate::loop_ir::{Access, Binary, Comparison, Kind, Storage, Type, Value};
+use super::{at, load_index};
+use crate::loop_ir::{Access, Binary, Comparison, Kind, Value};
 use crate::lower::emitter::Emitter;
 use crate::lower::kernel::{Scratch, TASK};
-use crate::lower::point;
 use crate::lower::sweep::Sweep;
-use crate::tuning::{BATCH, UNROLLED};
+use crate::tuning::{BATCH, UNROLLED, UPDATES_AHEAD};
 
 /// The range of the array's elements that a task owns. A row belongs to the owner of its first element.
 pub(super) struct Owned {
@@ -21,27 +20,29 @@ impl Owned {
     pub fn new(emitter: &mut Emitter, length: usize, scratch: &mut Scratch) -> Owned {
         let start = emitter.window(emitter.b.parameter(TASK), length).start;
         let (start, length) = (emitter.b.convert(start, Kind::I64), emitter.b.constant(Kind::I64, length as u64));
-        Owned { start, length, list: scratch.take(emitter, BATCH * size_of::<u64>()) }
+        Owned { start, length, list: scratch.take(emitter, (BATCH + UPDATES_AHEAD) * size_of::<u64>()) }
     }
 
     pub fn apply(&self, emitter: &mut Emitter, batch: &Batch) {
         // Applying a single element to spare memory costs no more than taking it off the list would.
-        let is_single = batch.batches.extent(&batch.batches.row) == 1;
-        let elsewhere = if is_single { batch.spare } else { emitter.b.constant(Kind::I64, 0) };
+        let is_listed = batch.batches.row.width > 1 || batch.touched.is_some();
+        let elsewhere = if is_listed { emitter.b.constant(Kind::I64, 0) } else { batch.spare };
         // Where the positions are sorted, a task passes over most batches.
         let has_any = self.write_addresses(emitter, batch, elsewhere);
         emitter.b.begin_if(has_any);
-        if is_single {
+        if batch.batches.row.width == 1 {
             let vectors = Sweep::new(batch.count, emitter.lanes, None);
             emitter.for_each(vectors, |emitter, slot, count| batch.write_values(emitter, slot, count));
-            batch.apply_elements(emitter);
-        } else {
+        }
+        if is_listed {
             let end = self.list_slots(emitter, batch);
-            let (entry, _) = emitter.b.begin_for(self.list, end, size_of::<u64>() as i64, &[]);
-            let slot = emitter.b.load(at(entry), Type { kind: Kind::Index, lanes: 1 });
-            let slot = emitter.bind(slot, 1, 0, batch.count - 1);
-            apply_row(emitter, batch, slot);
-            emitter.b.end_for(&[]);
+            let first = load_index(emitter, self.list);
+            for offset in (0..UPDATES_AHEAD).map(|entry| (entry * size_of::<u64>()) as i32) {
+                emitter.b.store(Access { offset, ..at(end) }, first);
+            }
+            batch.apply_listed(emitter, self.list, end);
+        } else {
+            batch.apply_all(emitter);
         }
         emitter.b.end_if(&[]);
     }
@@ -76,24 +77,4 @@ impl Owned {
             vec![end]
         })[0]
     }
-}
-
-/// Computes the row of the update in a slot, and applies it in vectors.
-fn apply_row(emitter: &mut Emitter, batch: &Batch, slot: Expr) {
-    let (batches, formula) = (batch.batches, batch.batches.formula);
-    let (node, width) = (&emitter.graph[formula.root], batches.extent(&batches.row));
-    let is_wide = emitter.is_wide || node.dtype.size() == 8 || formula.wide != Uses::default();
-    emitter.lanes = width.next_power_of_two().min(emitter.b.width() / if is_wide { 64 } else { 32 });
-    let (address, mut point) = (batch.address(emitter, slot), batch.point(emitter.indices, slot));
-    emitter.for_each(Sweep::new(width, UNROLLED * emitter.lanes, None), |emitter, first, count| {
-        for (column, mask) in emitter.vectors(first, count) {
-            batches.place(emitter.indices, &batches.row, column, &mut point);
-            let values = emitter.value(node.operands[1], &point, mask);
-            point::combine(emitter, formula.root, address, column, values, mask);
-        }
-    });
-}
-
-fn at(address: Value) -> Access {
-    Access { base: address, offset: 0, positions: None, mask: None, storage: Storage::Full }
 }
