@@ -10,6 +10,9 @@ use crate::program::{Contents, Equation, Program, Source, Var};
 use crate::rules::{TypeError, result_types};
 use crate::types::Type;
 
+/// A new variable shares the entry of an equal type if that is among this many of the latest.
+const RECENT_TYPES: usize = 8;
+
 /// A program under construction. `builder[var]` is a variable's type.
 #[derive(Debug, Default)]
 pub struct Builder(Contents);
@@ -72,8 +75,14 @@ impl Builder {
     }
 
     fn declare(&mut self, ty: Type) -> Var {
-        self.0.types.push(ty);
-        Var(self.0.types.len() as u32 - 1)
+        let Contents { types, type_numbers, .. } = &mut self.0;
+        let mut recent = (0..types.len()).rev().take(RECENT_TYPES);
+        let number = recent.find(|&number| types[number] == ty).unwrap_or_else(|| {
+            types.push(ty);
+            types.len() - 1
+        });
+        type_numbers.push(number as u32);
+        Var(type_numbers.len() as u32 - 1)
     }
 }
 
@@ -81,6 +90,6 @@ impl Index<Var> for Builder {
     type Output = Type;
 
     fn index(&self, var: Var) -> &Type {
-        &self.0.types[var.index()]
+        &self.0.types[self.0.type_numbers[var.index()] as usize]
     }
 }

@@ -85,7 +85,10 @@ pub struct Program(pub(crate) Arc<Contents>);
 
 #[derive(Debug, Default)]
 pub(crate) struct Contents {
+    /// Variables often share an entry here, which keeps a long program small.
     pub types: Vec<Type>,
+    /// The entry of each variable.
+    pub type_numbers: Vec<u32>,
     pub inputs: Vec<Var>,
     pub equations: Vec<Equation>,
     pub outputs: Vec<Var>,
@@ -115,7 +118,7 @@ impl Program {
 
     /// The number of variables.
     pub fn var_count(&self) -> usize {
-        self.0.types.len()
+        self.0.type_numbers.len()
     }
 
     /// Whether any equation, at any depth, has an effect.
@@ -142,7 +145,7 @@ impl Index<Var> for Program {
     type Output = Type;
 
     fn index(&self, var: Var) -> &Type {
-        &self.0.types[var.index()]
+        &self.0.types[self.0.type_numbers[var.index()] as usize]
     }
 }
 

@@ -53,3 +53,24 @@ fn an_einsum_of_many_operands_is_their_product() {
     let product = einsum(&format!("{}->b{}{}", spec.join(","), letter(0), letter(300)), &shears);
     assert_eq!(product.to_vec::<i32>(), [1, 300, 0, 1, 1, 0, 600, 1]);
 }
+
+#[test]
+fn equal_numbers_are_one_constant() {
+    let equations =
+        |steps| trace(|x: &Array| (0..steps).fold(x.clone(), |x, _| x * 0.5 + 2))(&ones([4], F32)).equation_count();
+    assert_eq!(equations(100) - equations(1), 2 * 99);
+    let zeros = jit(|x: &Array| [x * 0.0, x * -0.0])(&array(1.0));
+    assert_eq!(zeros.map(|zero| zero.item::<f64>().is_sign_negative()), [false, true]);
+}
+
+/// The longer program has enough pieces to be translated as it is lowered.
+#[test]
+fn the_pieces_of_a_long_program_run_in_order() {
+    for (steps, threads) in [(1000, 3), (5000, 1), (5000, 3)] {
+        let step = |x: Array, i: i32| (&x ^ (&x >> 3)) * 5 + i;
+        let right = (0..steps).fold(1_i32, |x, i| (x ^ (x >> 3)).wrapping_mul(5).wrapping_add(i));
+        let f = jit(|x: &Array| (0..steps).fold(x.clone(), step));
+        let found = Options::current().with_threads(threads).scope(|| f(&ones([2], I32)));
+        assert_eq!(found.to_vec::<i32>(), [right; 2]);
+    }
+}

@@ -103,6 +103,70 @@ fn groups_have_the_bits_of_a_plain_scatter() {
 }
 
 #[test]
+fn rows_of_every_remainder_are_written_in_pieces() {
+    for width in [2, 3, 7, 13, 15, 31, 70] {
+        check_rows([50, width, 300], F32, SET);
+    }
+    check_rows([50, 7, 300], F64, ADD);
+    check_rows([50, 11, 300], Bool, MAX);
+    check_rows([50, 11, 300], F16, SET);
+}
+
+/// The terms round, and the small array is widened whole. Zeros and small numbers look like the numbers of entries.
+#[test]
+fn listed_rows_have_the_bits_of_a_plain_scatter() {
+    for (dtype, width, rows) in
+        [(F32, 1, 3001), (F64, 1, 150_001), (F32, 3, 150_001), (F64, 7, 3001), (F32, 300, 12_001)]
+    {
+        let count = if width > 100 { 130 } else { 900 };
+        let (ids, updates) = (whole(count, 41, 0) - 1, Key::new(0).normal([count, width], dtype));
+        let start = whole([40, width], 50, 1).astype(if dtype == F32 { I32 } else { I64 }).bitcast(dtype);
+        let add = |x: &Array, ids: &Array| x.update(s![ids]).dropping().add(&updates);
+        let (ids, step) = (ids.less(0).select(rows, &ids), rows / 40);
+        let (places, spread) = (arange(40, I32) * step, ids.less(40).select(&ids * step, rows));
+        let large = zeros([rows, width], dtype).update(s![&places]).set(&start);
+        let right = add(&start, &ids);
+        assert!(trace(add)(&large, &spread).show(Stage::Kernels).unwrap().matches("scatter").count() == 1);
+        for (&bits, threads) in widths().iter().zip([3, 1, 7]) {
+            let found = Options::current().with_simd(bits).with_threads(threads).scope(|| jit(add)(&large, &spread));
+            assert!(elements(&found.take(&places, 0)) == elements(&right), "{dtype}[{rows},{width}] at {bits} bits");
+        }
+    }
+}
+
+#[test]
+fn few_updates_widen_only_what_they_touch() {
+    for (size, is_widened) in [(2500, true), (2501, false)] {
+        let f = |x: &Array, ids: &Array| x.update(s![ids]).dropping().add(ids.astype(F32));
+        let text = trace(f)(&ones([size], F32), &zeros([1000], I32)).show(Stage::Simplified).unwrap();
+        assert_eq!(text.contains("f64"), is_widened, "{text}");
+        check_rows([size, 1, 1000], F32, ADD);
+    }
+    check_rows([400_001, 1, 60_001], F32, ADD);
+    check_rows([200_001, 3, 30_001], F64, ADD);
+}
+
+/// Sorted positions make runs, scattered ones share vectors, and these have stretches of both. A column beside the
+/// terms makes rows of them, which are applied in neither way.
+#[test]
+fn runs_and_vectors_keep_the_order_of_the_updates() {
+    for (dtype, size, count) in [(F64, 63, 4096), (F64, 64, 4095), (F64, 64, 4096), (F64, 301, 9001), (F32, 301, 9001)]
+    {
+        let ids = whole(count, size + 2, 0);
+        let ids = (arange(count, I32) % 2000).less(1000).select(ids.sort(0), &ids);
+        let updates = Key::new(0).normal([count, 1], dtype).exp().pow(9);
+        for write in [ADD.0, MAX.0] {
+            let f = jit(|x: &Array, ids: &Array, updates: &Array| write(x.update(s![ids]).dropping(), updates));
+            let right = f(&ones([size, 2], dtype), &ids, &updates).at(s![.., 0]);
+            for &bits in widths() {
+                let found = Options::current().with_simd(bits).scope(|| f(&ones([size, 1], dtype), &ids, &updates));
+                assert!(elements(&found) == elements(&right), "{count} of {dtype}[{size}] at {bits} bits");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_batch_of_scatters_is_each_of_them() {
     let (ids, updates) = (whole([5, 20_011], 300, 0), Key::new(0).normal([5, 20_011], F32));
     let most = |ids: &Array, updates: &Array| zeros([300], F32).update(s![ids]).max(updates);

@@ -42,6 +42,26 @@ fn every_real_type_sorts_stably_and_keeps_its_bits() {
     }
 }
 
+/// Seven rows are sorted one by one, and more side by side.
+#[test]
+fn short_rows_sort_as_each_does_alone() {
+    let types = [Bool, I8, U16, F16, I32, F32, U64].map(|dtype| (dtype, [19, 21]));
+    let shapes = [[7, 5], [8, 5], [2100, 1], [150, 33], [128, 512], [129, 513], [256, 1024], [257, 1025]];
+    for (dtype, [count, length]) in types.into_iter().chain(shapes.map(|shape| (F64, shape))) {
+        let x = Array::from_slice(&awkward(count * length), [count, length]).astype(dtype);
+        let bits = |x: &Array| if dtype == Bool { x.astype(U8) } else { x.bitcast(U8) }.to_vec::<u8>();
+        let values = x.astype(F64).to_vec::<f64>();
+        let results = [(x.sort(1), x.argsort(1)), (x.sort_descending(1), x.argsort_descending(1))];
+        for ((sorted, positions), descending) in results.iter().zip([false, true]) {
+            let expected = Vec::from_iter(values.chunks(length).flat_map(|row| stable_order(row, descending)));
+            assert!(positions.to_vec::<i64>() == expected, "{dtype}[{count},{length}]");
+            assert!(bits(sorted) == bits(&x.take_along_axis(positions, 1)), "{dtype}[{count},{length}]");
+        }
+        let top = results[1].1.slice_axis(0..length.min(3), 1);
+        assert!(x.top_k(length.min(3), 1).1.astype(I64).to_vec::<i64>() == top.to_vec::<i64>());
+    }
+}
+
 #[test]
 fn a_long_row_is_shared_between_threads() {
     let values = awkward(45_000);

@@ -26,7 +26,7 @@ struct Grain {
     /// Whether it reads something other than the elements at its own position.
     is_uneven: bool,
     /// The shape that it had before it was flattened, in which its reads need no division.
-    unflattened: Option<Shape>,
+    unflattened: Option<Box<Shape>>,
     /// The number of its rows, if it is to be computed by columns.
     rows: Option<usize>,
 }
@@ -62,7 +62,7 @@ impl Grains<'_> {
         let wanted = wanted.filter(|&rows| self.extents(id, rows).is_some_and(|extents| extents != node.shape));
         match rows.iter().copied().chain(wanted).min() {
             Some(rows) => Some((self.extents(id, rows)?, Columns { pieces: 1, width: node.size() / rows })),
-            None => Some((unflattened.clone()?, Columns { pieces: 1, width: 1 })),
+            None => Some((unflattened.as_deref()?.clone(), Columns { pieces: 1, width: 1 })),
         }
     }
 
@@ -87,7 +87,7 @@ impl Grains<'_> {
     }
 
     fn shape(&self, id: Id) -> &Shape {
-        self.grains[id.index()].unflattened.as_ref().unwrap_or(&self.graph[id].shape)
+        self.grains[id.index()].unflattened.as_deref().unwrap_or(&self.graph[id].shape)
     }
 
     /// The axes that make so many rows of a node, if there are such and the rows are many and short.
@@ -121,11 +121,11 @@ impl Grains<'_> {
             Op::Reshape if is_uneven => Some(self.shape(node.operands[0])).filter(|old| flattens(old, &node.shape)),
             Op::Elementwise(_) => {
                 let mut whole = arrays().filter(|&x| graph[x].size() == node.size());
-                whole.find_map(|x| self.grains[x.index()].unflattened.as_ref())
+                whole.find_map(|x| self.grains[x.index()].unflattened.as_deref())
             }
             _ => None,
         };
-        Grain { is_uneven, unflattened: unflattened.cloned(), rows: None }
+        Grain { is_uneven, unflattened: unflattened.cloned().map(Box::new), rows: None }
     }
 
     /// The numbers of rows that a node's operands, or what it does with them, speak for.

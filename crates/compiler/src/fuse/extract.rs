@@ -71,7 +71,7 @@ fn copy(formula: &Formula, copier: &mut Copier) -> Formula {
         reads: reads.into_iter().map(|read| copier.read(read)).collect(),
         guards: guards.iter().map(|guard| copier.guard(guard)).collect(),
         // Those only tell users where a kernel came from.
-        inlined: Vec::new(),
+        inlined: Default::default(),
         counts: counts.iter().map(|&count| copier.expr(count)).collect(),
         cost,
         wide,

@@ -24,7 +24,7 @@ pub(crate) struct Formula {
     pub reads: Vec<Read>,
     pub guards: Vec<Guard>,
     /// The nodes that are computed inside it, views aside.
-    pub inlined: Vec<Id>,
+    pub inlined: SmallVec<[Id; 4]>,
     /// The positions that are themselves used as numbers.
     pub counts: Vec<Expr>,
     /// About the number of instructions at each point.
@@ -66,7 +66,7 @@ impl Formula {
             folded: (along.is_some() && matches!(node.op, Op::Fold(_))).then(|| origin(graph, node.operands[0])),
             reads: Vec::new(),
             guards: Vec::new(),
-            inlined: Vec::new(),
+            inlined: SmallVec::new(),
             counts: Vec::new(),
             cost: 1,
             wide: Uses::default(),

@@ -3,6 +3,7 @@
 //! A formula joins only a kernel that comes after all else that it needs, so no cycle can arise.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::locality::keep_near;
 use super::merge::merge_kernels;
@@ -53,16 +54,18 @@ fn order_region(
     let mut tasks = Vec::new();
     for &id in &graph.regions[region].nodes {
         let (node, formula) = (&graph[id], formulas[id.index()].take());
-        let mut needs = Vec::new();
+        let mut needs = SmallVec::<[Id; 4]>::new();
         if let Some(formula) = &formula {
             needs.extend(
                 formula.reads.iter().map(|read| read.node).chain(node.op.is_in_place().then(|| node.operands[0])),
             );
         } else if let Some(call) = graph.call(id) {
-            needs.extend(&node.operands);
+            needs.extend_from_slice(&node.operands);
             for body in &call.bodies {
                 needs.extend(order_region(graph, body.region, is_undoable, formulas, schedule, indices));
-                needs.extend(body.results.iter().filter(|&&result| graph[graph.owner(result)].region != body.region));
+                needs.extend(
+                    body.results.iter().copied().filter(|&result| graph[graph.owner(result)].region != body.region),
+                );
             }
         } else {
             continue;
@@ -247,7 +250,7 @@ impl Order<'_> {
 
     fn push(&mut self, action: Action) -> usize {
         self.clock += 1;
-        self.entries.push(Entry { step: Step { action, needs: Vec::new() }, time: self.clock, is_needed: false });
+        self.entries.push(Entry { step: Step { action, needs: SmallVec::new() }, time: self.clock, is_needed: false });
         self.entries.len() - 1
     }
 }

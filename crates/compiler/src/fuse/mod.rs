@@ -27,6 +27,7 @@ pub(crate) use formula::{Formula, Rows};
 pub(crate) use kernel::{Kernel, Nest};
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::graph::{Graph, Id};
 use super::index::Indices;
@@ -77,7 +78,7 @@ impl Action {
 pub(crate) struct Step {
     pub action: Action,
     /// The nodes that it, and any bodies that it has, read from earlier steps.
-    pub needs: Vec<Id>,
+    pub needs: SmallVec<[Id; 4]>,
 }
 
 pub(crate) struct Schedule {

@@ -1,6 +1,7 @@
 //! The order in which a region's formulas and calls get their steps. It is that of the program, with two exceptions.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::Formula;
 use crate::graph::{Graph, Id};
@@ -9,7 +10,7 @@ use crate::graph::{Graph, Id};
 pub(super) struct Task {
     pub id: Id,
     pub formula: Option<Box<Formula>>,
-    pub needs: Vec<Id>,
+    pub needs: SmallVec<[Id; 4]>,
 }
 
 impl Task {

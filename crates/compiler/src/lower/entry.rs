@@ -10,7 +10,7 @@ use super::emitter::Emitter;
 use super::kernel::{self, Launch, TABLE, table_entry};
 use super::map;
 use super::mask::Mask;
-use super::module::Parts;
+use super::module::{Outlet, Parts};
 use super::outline::Inherited;
 use super::point::{self, Point};
 use super::ring;
@@ -33,6 +33,8 @@ pub(super) const PARAMETERS: usize = 4;
 pub(crate) struct Kernels<'a> {
     pub catalogue: &'a Catalogue,
     pub launches: &'a [Launch],
+    /// Where the pieces of the entry go as they are finished, if not into the module.
+    pub outlet: Option<Outlet<'a>>,
 }
 
 /// How the entry starts kernels.
@@ -78,7 +80,7 @@ impl<'a> Entry<'a> {
             let b = &mut self.emitter.b;
             b.is_overfull |= piece.is_overfull;
             if !b.is_overfull {
-                let piece = b.address(self.parts.add_function(piece.finish()));
+                let piece = b.address(self.parts.add_piece(piece.finish(), self.kernels.outlet));
                 let status = b.call(piece, &std::array::from_fn::<_, PARAMETERS, _>(|position| b.parameter(position)));
                 b.return_if_nonzero(status);
             }

@@ -53,7 +53,7 @@ pub(crate) use entry::{Kernels, Starts};
 pub(crate) use kernel::Launch;
 pub(crate) use list::{List, Word};
 use module::Parts;
-pub(crate) use module::{Module, Unit};
+pub(crate) use module::{Module, Outlet, Unit};
 pub(crate) use recipe::Recipe;
 
 use crate::fuse::Schedule;

@@ -28,8 +28,13 @@ pub(crate) enum Unit {
     /// The kernel whose recipe is at this position of the catalogue.
     Kernel(usize),
     Function(Function),
+    /// The function at this position, which has gone to the [`Outlet`].
+    Sent(usize),
     List(List),
 }
+
+/// Takes a finished function and its position. The function names no later one.
+pub(crate) type Outlet<'a> = &'a dyn Fn(usize, Function);
 
 /// A module under construction.
 #[derive(Default)]
@@ -62,6 +67,14 @@ impl Parts {
 
     pub fn add_function(&mut self, function: Function) -> Symbol {
         self.add(Unit::Function(function))
+    }
+
+    /// Adds a piece of the entry, which goes to the outlet if there is one.
+    pub fn add_piece(&mut self, function: Function, outlet: Option<Outlet>) -> Symbol {
+        let Some(outlet) = outlet else { return self.add_function(function) };
+        let position = self.units.len() + 1;
+        outlet(position, function);
+        self.add(Unit::Sent(position))
     }
 
     pub fn add(&mut self, unit: Unit) -> Symbol {

@@ -22,8 +22,10 @@ pub(crate) const DISTANT_BYTES: usize = 256 << 10;
 pub(crate) const UPDATES_AHEAD: usize = 16;
 /// The most lines of a row that it asks for. The processor then follows the row by itself.
 pub(crate) const FETCHED_LINES: usize = 4;
-/// The updates from which a scatter repays the code that keeps a run of them in registers.
-pub(crate) const RUNS_FROM: usize = 4096;
+/// The updates from which a scatter repays the code that keeps a run of them in registers, or adds several at once.
+pub(crate) const LONG_SCATTER: usize = 4096;
+/// Among this many places, neighbouring updates seldom meet.
+pub(crate) const SELDOM_EQUAL: usize = 64;
 /// The neighbours in a batch that are compared to find whether it has long runs.
 pub(crate) const RUN_SAMPLES: usize = 8;
 /// Fewer positions than this are applied as they are computed.

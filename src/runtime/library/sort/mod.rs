@@ -11,10 +11,12 @@ mod filters;
 mod keys;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
+mod network;
 #[cfg(target_arch = "x86_64")]
 mod quicksort;
 pub(super) mod selection;
-mod short;
+#[cfg(target_arch = "x86_64")]
+mod side_by_side;
 mod words;
 
 use std::iter::repeat_n;
@@ -25,7 +27,7 @@ use arrange::{Column, arrange};
 use bytemuck::{cast_slice, cast_slice_mut};
 use classes::Classes;
 use keys::{Keys, Order};
-use short::{LANES, Network};
+use network::{Found, Network};
 use smallvec::SmallVec;
 use tracelift_ir::{DType, Type};
 use words::Word;
@@ -39,7 +41,7 @@ const WORK: usize = 4;
 const CACHED: usize = 2048;
 /// The longest rows that are sorted side by side: of a lone array, whose longer rows fill the vectors of a quicksort, and
 /// of several arrays.
-const SIDE_BY_SIDE: [u16; 2] = [96, 255];
+const SIDE_BY_SIDE: [u16; 2] = [512, 1024];
 
 pub(super) fn routine(operands: &[&Type], axis: usize, keys: usize, descending: bool) -> Routine {
     let shape = &operands[0].shape;
@@ -99,14 +101,10 @@ impl Sort {
         if tasks > 1 { sort(count, operands, results) } else { for_each_stretch(operands, results, count, work, sort) }
     }
 
-    /// The rows that are worked on together.
-    fn cached_rows(&self) -> usize {
-        CACHED.div_ceil(self.length).next_multiple_of(if self.network.is_some() { LANES } else { 1 })
-    }
-
     fn sort_alone<W: Word>(&self, x: &[u8], sorted: &mut [u8], tasks: usize) {
         let keys = Keys::<W>::new(self.dtypes[0], self.descending);
-        let group = self.length * self.cached_rows();
+        let group = self.length * self.network.as_ref().map_or(CACHED.div_ceil(self.length), Network::cached_rows);
+        let mut unsorted = Vec::new();
         for (x, sorted) in cast_slice(x).chunks(group).zip(cast_slice_mut(sorted).chunks_mut(group)) {
             let is_lossy = AtomicBool::new(false);
             words::in_parts(sorted, tasks, |start, part| {
@@ -114,7 +112,9 @@ impl Sort {
             });
             let decode = |part: &mut [W]| W::vectorised(|| keys.decode_all(part));
             if let Some(network) = &self.network {
-                network.sort(sorted);
+                unsorted.clear();
+                unsorted.extend_from_slice(sorted);
+                W::follow(network, &unsorted, Found::Keys(sorted));
                 decode(sorted);
             } else if group == self.length {
                 words::sort(sorted, tasks, decode);
@@ -133,7 +133,7 @@ impl Sort {
     fn sort_short(&self, network: &Network, operands: &[&[u8]], results: &mut [&mut [u8]]) {
         let order = Order { dtype: self.dtypes[0], descending: self.descending, total: false };
         let (size, ranks) = (operands[0].len() / order.dtype.size(), Vec::from_iter(0..self.length));
-        let group = size.min(self.length * self.cached_rows());
+        let group = size.min(self.length * network.cached_rows());
         let row_starts = Vec::from_iter((0..group).step_by(self.length).flat_map(|start| repeat_n(start, self.length)));
         let mut positions = vec![0; group];
         for start in (0..size).step_by(group) {

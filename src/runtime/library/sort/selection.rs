@@ -11,13 +11,13 @@ use tracelift_ir::Type;
 
 use super::arrange::{Column, Wanted, arrange};
 use super::keys::{Bits, Keys, Order};
-use super::short::Network;
+use super::network::Network;
 use super::words::{CHUNK, Word};
 use crate::runtime::Routine;
 use crate::runtime::library::sharing::{for_each, for_each_stretch, task_count};
 
 /// The longest rows that are ranked side by side, if there are several.
-const SIDE_BY_SIDE: u16 = 256;
+const SIDE_BY_SIDE: u16 = 1024;
 /// A shorter row is arranged whole.
 const SAMPLED_FROM: usize = 128;
 /// The standard deviations by which a bracket reaches past its ranks. It then misses about once in a few hundred rows.
@@ -32,13 +32,14 @@ pub(in crate::runtime::library) fn routine(x: &Type, descending: bool, total: bo
     Arc::new(move |operands, results| {
         let ranks = cast_slice::<_, i64>(operands[1]).iter().map(|&rank| (rank.max(0) as usize).min(length - 1));
         let ranks = Vec::from_iter(ranks);
-        if let Some(network) = network.as_ref().map(|network| network.reaching(&ranks)) {
+        let selection = Selection::new(order, length, ranks.clone());
+        let network = network.as_ref().map(|network| network.reaching(&ranks));
+        if let Some(network) = network.filter(|network| network.work() < selection.work()) {
             for_each_stretch(&operands[..1], results, count, network.work(), |_, x, positions| {
                 network.argsort_at(x[0], order, &ranks, cast_slice_mut(positions[0]));
             });
             return Ok(());
         }
-        let selection = Selection::new(order, length, ranks);
         // Threads share the rows if there are enough, and otherwise the work of each.
         let work = selection.work();
         let tasks = if count >= task_count(work.saturating_mul(count)) { 1 } else { task_count(work) };

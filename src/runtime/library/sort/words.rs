@@ -5,8 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 use bytemuck::Pod;
 
+use super::network::{Found, Network};
 #[cfg(target_arch = "x86_64")]
-use super::{filters, lanes::*, quicksort};
+use super::{filters, lanes::*, quicksort, side_by_side};
 use crate::runtime::library::sharing::for_each;
 
 /// The shortest slice that is split for two threads to sort.
@@ -28,16 +29,13 @@ pub(super) trait Word:
     + BitXor<Output = Self>
     + Not<Output = Self>
 {
-    /// The top bit.
-    const SIGN: Self;
-
-    /// Whether it is greater than `other` if both are read as signed.
-    fn exceeds_signed(self, other: Self) -> bool;
-
     /// The low bits of `value`.
     fn truncate(value: u64) -> Self;
 
     fn sort(words: &mut [Self]);
+
+    /// Puts each row of `keys` through a network.
+    fn follow(network: &Network, keys: &[Self], found: Found<Self>);
 
     /// Runs a loop over words, compiled for the sort's vectors.
     fn vectorised<R>(run: impl FnOnce() -> R) -> R;
@@ -72,20 +70,16 @@ macro_rules! widest {
 macro_rules! words {
     ($($word:ty),*) => {$(
         impl Word for $word {
-            const SIGN: Self = !(Self::MAX >> 1);
-
-            #[inline(always)]
-            fn exceeds_signed(self, other: Self) -> bool {
-                self.cast_signed() > other.cast_signed()
-            }
-
-            #[inline(always)]
             fn truncate(value: u64) -> Self {
                 value as $word
             }
 
             fn sort(words: &mut [Self]) {
                 widest!($word, |lanes| quicksort::sort(lanes, words), words.sort_unstable())
+            }
+
+            fn follow(network: &Network, keys: &[Self], found: Found<Self>) {
+                widest!($word, |lanes| side_by_side::follow(lanes, network, keys, found), network.follow_row_by_row(keys, found))
             }
 
             fn vectorised<R>(run: impl FnOnce() -> R) -> R {

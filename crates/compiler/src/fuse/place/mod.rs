@@ -176,6 +176,10 @@ impl Placer<'_> {
     }
 
     fn request(&mut self, read: Read, like: &Use) {
+        // Code holds such a constant itself.
+        if matches!(self.graph[read.node].op, Op::Constant(_)) && self.graph[read.node].size() == 1 {
+            return;
+        }
         self.uses[read.node.index()].push(Use { index: read.index, ..*like });
     }
 
@@ -194,12 +198,11 @@ impl Placer<'_> {
 
     /// Records that a formula loads a node.
     fn load(&mut self, id: Id, request: Use) {
-        if matches!(self.graph[id].op, Op::Constant(_)) && self.graph[id].size() == 1 {
-            return;
-        }
         self.charge(id, &request, 1);
         let formula = &mut self.placement.formulas[request.formula];
         let reader = formula.root;
+        // Most formulas of a long program read one or two arrays.
+        formula.reads.reserve_exact(if formula.reads.is_empty() { 2 } else { 0 });
         formula.reads.push(Read::new(id, request.index));
         let in_kernel = self.placement.places[reader.index()] == Place::Kernel || self.is_mapped(reader);
         if in_kernel && !self.is_mapped(id) && self.placement.places[id.index()] == Place::Registers {

@@ -128,9 +128,6 @@ impl Builder {
             _ => 8 * ty.bytes() > NARROW,
         };
         let is_wide = self.values.iter().zip(live).any(|(value, is_live)| is_live && needs_width(value));
-        // The pieces of a long program are all kept.
-        self.values.shrink_to_fit();
-        body.shrink_to_fit();
         Function {
             width: if is_wide { self.width } else { NARROW },
             parameters: self.parameters,

@@ -1,15 +1,24 @@
 //! Applying the updates of a batch one by one, once their addresses are written.
 
+use tracelift_ir::DType;
+
 use super::batches::Batch;
 use super::{at, load_index, wide};
 use crate::graph::{Combine, Op};
 use crate::index::Expr;
-use crate::loop_ir::{Binary, Comparison, Value};
+use crate::loop_ir::{Binary, Comparison, Kind, Type, Value};
 use crate::lower::emitter::Emitter;
 use crate::lower::mask::Mask;
 use crate::lower::point;
 use crate::lower::sweep::Sweep;
-use crate::tuning::{BATCH, CACHE_LINE, FETCHED_LINES, RUN_SAMPLES, RUNS_FROM, UNROLLED, UPDATES_AHEAD};
+use crate::tuning::{
+    BATCH, CACHE_LINE, FETCHED_LINES, LONG_SCATTER, RUN_SAMPLES, SELDOM_EQUAL, UNROLLED, UPDATES_AHEAD,
+};
+
+/// The updates of exact sums that share a vector.
+const SIDE_BY_SIDE: usize = 4;
+/// The shuffles that take the even lanes of two such vectors in turn, and the odd ones.
+const INTERLEAVED: [[u8; SIDE_BY_SIDE]; 2] = [[0, 4, 2, 6], [1, 5, 3, 7]];
 
 impl Batch<'_> {
     /// Applies every slot. The values of single elements must be written.
@@ -45,18 +54,15 @@ impl Batch<'_> {
     }
 
     fn apply_in_turn(&self, emitter: &mut Emitter) {
+        if self.is_worth_vectors(emitter) {
+            return self.add_exactly_in_vectors(emitter);
+        }
         let step = if self.batches.row.width == 1 && self.touched.is_none() { UNROLLED } else { 1 };
         let carries = self.resume(emitter);
         let last =
             emitter.sweep(Sweep::new(self.count, step, None), carries, &mut |emitter, first, count, mut carries| {
-                // The last slots fetch the first again, since the next batch has no addresses yet.
-                let later = emitter.indices.offset(first, UPDATES_AHEAD as i64);
-                let later = emitter.indices.divide(later, BATCH as i64).1;
+                self.prefetch_after(emitter, first, count);
                 for update in 0..count as i64 {
-                    if self.batches.is_distant && self.count == BATCH {
-                        let later = emitter.indices.offset(later, update);
-                        self.prefetch(emitter, later);
-                    }
                     let slot = emitter.indices.offset(first, update);
                     self.apply_one(emitter, slot, &mut carries);
                 }
@@ -72,6 +78,17 @@ impl Batch<'_> {
 
     fn suspend(&self, emitter: &mut Emitter, carries: &[Value]) {
         self.touched.iter().zip(carries).for_each(|(touched, &count)| emitter.b.store(at(touched.count), count));
+    }
+
+    /// Fetches ahead for a step of `count` slots. The last steps fetch the first rows again, since the next batch has no
+    /// addresses yet.
+    fn prefetch_after(&self, emitter: &mut Emitter, first: Expr, count: usize) {
+        let later = emitter.indices.offset(first, UPDATES_AHEAD as i64);
+        let later = emitter.indices.divide(later, BATCH as i64).1;
+        for update in (0..count as i64).filter(|_| self.batches.is_distant && self.count == BATCH) {
+            let slot = emitter.indices.offset(later, update);
+            self.prefetch(emitter, slot);
+        }
     }
 
     fn prefetch(&self, emitter: &mut Emitter, slot: Expr) {
@@ -103,13 +120,58 @@ impl Batch<'_> {
         });
     }
 
+    fn is_worth_vectors(&self, emitter: &Emitter) -> bool {
+        matches!(emitter.graph[self.batches.formula.root].op, Op::Scatter(_, Combine::AddExactly))
+            && self.is_long_and_single()
+            && self.batches.choices >= SELDOM_EQUAL
+            && emitter.b.width() >= 64 * SIDE_BY_SIDE
+    }
+
+    fn is_long_and_single(&self) -> bool {
+        (self.batches.row.width, self.count) == (1, BATCH) && self.batches.formula.points() >= LONG_SCATTER
+    }
+
+    /// An exact sum takes seven additions, so a few updates share them unless two of those meet.
+    fn add_exactly_in_vectors(&self, emitter: &mut Emitter) {
+        emitter.for_each(Sweep::new(self.count, SIDE_BY_SIDE, None), |emitter, first, count| {
+            self.prefetch_after(emitter, first, count);
+            let slots = Vec::from_iter((0..count as i64).map(|update| emitter.indices.offset(first, update)));
+            emitter.lanes = count;
+            let (all, terms) = self.vectors(emitter, first);
+            let b = &mut emitter.b;
+            let [next, opposite] = [[1, 2, 3, 0], [2, 3, 0, 1]].map(|rotation| {
+                let rotated = b.shuffle(all, all, &rotation);
+                b.compare(Comparison::Eq, all, rotated)
+            });
+            let meet = b.binary(Binary::Or, next, opposite);
+            b.begin_if(meet);
+            slots.iter().for_each(|&slot| self.apply_one(emitter, slot, &mut []));
+            emitter.b.begin_else(&[]);
+
+            let addresses = Vec::from_iter(slots.iter().map(|&slot| at(self.address(emitter, slot))));
+            let b = &mut emitter.b;
+            let pairs = Vec::from_iter(addresses.iter().map(|&pair| b.load(pair, Type { kind: Kind::F64, lanes: 2 })));
+            // With the even updates in one vector and the odd ones in another, no later shuffle crosses a half.
+            let [even, odd] = [0, 1].map(|update| {
+                b.assemble(Kind::F64, &[0, 1, 2, 3].map(|lane| Some((pairs[update + lane / 2 * 2], lane % 2))))
+            });
+            let mut sums = INTERLEAVED.map(|pattern| b.shuffle(even, odd, &pattern));
+            wide::add(b, DType::F64, &mut sums, terms);
+            let halves = INTERLEAVED.map(|pattern| b.shuffle(sums[0], sums[1], &pattern));
+            for (update, &address) in addresses.iter().enumerate() {
+                let pair = b.assemble(Kind::F64, &[0, 1].map(|lane| Some((halves[update % 2], update / 2 * 2 + lane))));
+                b.store(address, pair);
+            }
+            b.end_if(&[]);
+        });
+    }
+
     /// Whether it is worth the code to look for *runs*: neighbouring updates of one element, as sorted positions give.
     fn may_have_runs(&self, emitter: &Emitter) -> bool {
-        let (node, batches) = (&emitter.graph[self.batches.formula.root], self.batches);
+        let node = &emitter.graph[self.batches.formula.root];
         matches!(node.op, Op::Scatter(_, Combine::Join(_) | Combine::AddExactly))
-            && (batches.row.width, self.count) == (1, BATCH)
+            && self.is_long_and_single()
             && node.dtype.size() >= 4
-            && batches.formula.points() >= RUNS_FROM
     }
 
     /// Whether all but one of a few slots have the same address as the next.

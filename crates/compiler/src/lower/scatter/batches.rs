@@ -38,6 +38,8 @@ pub(super) struct Batches<'a> {
     pub row_bytes: usize,
     /// The tasks that share the array. If there is one, tasks share the axes that are apart.
     owners: usize,
+    /// The number of places among which the data chooses for each update.
+    pub choices: usize,
     /// Whether the part of the array that a task works on is too large to be near at hand.
     pub is_distant: bool,
     /// Whether the positions need no 64-bit lanes, and so are first computed in vectors of twice as many.
@@ -56,6 +58,9 @@ impl<'a> Batches<'a> {
         let width: usize = formula.extents[row_axis..].iter().product();
         let point = emitter.indices.axes(&formula.extents);
         let target = formula.target(graph, emitter.indices, &point);
+        let is_chosen = |&(&index, _): &(&Expr, &usize)| emitter.indices.uses(index).meets(Uses::DATA);
+        let axes = target.iter().flat_map(|target| target.index.iter().zip(&node.shape));
+        let choices = axes.filter(is_chosen).map(|(_, size)| size).product();
         let position = target.map(|target| emitter.indices.flatten(&target.index, &node.shape));
         let computed = position.filter(|&position| emitter.indices.uses(position).meets(Uses::DATA));
         if combine != Combine::AddListed && (computed.is_none() || width * node.dtype.size() >= 2 * SEPARATE_BYTES) {
@@ -81,6 +86,7 @@ impl<'a> Batches<'a> {
             row: Row { width, lanes: emitter.b.width() / lane_bits },
             row_bytes: width * node.dtype.size() * if combine == Combine::AddExactly { 2 } else { 1 },
             owners,
+            choices,
             is_distant: node.bytes() / apart_parts / owners >= DISTANT_BYTES,
             has_narrow_positions: computed.is_some_and(|position| is_narrow(emitter, position)),
         })
@@ -244,6 +250,15 @@ impl Batch<'_> {
     pub fn address(&self, emitter: &mut Emitter, slot: Expr) -> Value {
         let access = emitter.access(self.addresses, slot, size_of::<u64>(), Mask::ONE);
         emitter.b.load(access, Type { kind: Kind::Index, lanes: 1 })
+    }
+
+    /// The addresses and the values of single elements, from a slot on.
+    pub fn vectors(&self, emitter: &mut Emitter, slot: Expr) -> (Value, Value) {
+        let dtype = emitter.graph[self.batches.formula.root].dtype;
+        (
+            emitter.load_at(self.addresses, DType::I64, slot, Mask::ALL),
+            emitter.load_at(self.values, dtype, slot, Mask::ALL),
+        )
     }
 
     /// The value of a single element, once it is written.

@@ -13,6 +13,7 @@ use crate::loop_ir::{Binary, Comparison, Kind, Value};
 use crate::lower::emitter::Emitter;
 use crate::lower::kernel::Scratch;
 use crate::lower::mask::Mask;
+use crate::tuning::UPDATES_AHEAD;
 
 const WORD: usize = size_of::<u64>();
 
@@ -29,7 +30,10 @@ impl Touched {
     pub fn new(emitter: &mut Emitter, dtype: DType, row: Row, most: usize, scratch: &mut Scratch) -> Touched {
         let count = scratch.take(emitter, WORD);
         let touched = Touched { dtype, row, entries: count, count };
-        Touched { entries: scratch.take(emitter, (most + 1).saturating_mul(touched.entry_bytes())), ..touched }
+        Touched {
+            entries: scratch.take(emitter, (1 + most + UPDATES_AHEAD).saturating_mul(touched.entry_bytes())),
+            ..touched
+        }
     }
 
     /// Empties the list.
@@ -76,6 +80,10 @@ impl Touched {
         let (count, step) = (load_index(emitter, self.count), self.entry_bytes() as i64);
         let (first, end) = (emitter.add_constant(self.entries, step), self.entry(emitter, count));
         let (entry, _) = emitter.b.begin_for(first, end, step, &[]);
+        // Beyond the last entry this asks for any line, which does no harm.
+        let later = emitter.add_constant(entry, UPDATES_AHEAD as i64 * step);
+        let later = load_index(emitter, later);
+        emitter.b.prefetch(later, 0);
         let address = load_index(emitter, entry);
         self.row.for_each(emitter, |emitter, columns, mask| {
             let sums = self.load(emitter, entry, columns, mask);

@@ -45,6 +45,8 @@ pub trait Width: Pod + Ord + Default {
 
     unsafe fn less(x: __m256i, y: __m256i) -> u32;
     unsafe fn order(x: __m256i, y: __m256i, reversed: __m256i) -> [__m256i; 2];
+    /// A mask of the lanes in which `x` with the tag `i` goes after `y` with the tag `j`.
+    unsafe fn goes_after(x: __m256i, y: __m256i, i: __m256i, j: __m256i) -> __m256i;
     /// The words of `x` and `y` in turn, within each 128-bit half.
     unsafe fn unpack(x: __m256i, y: __m256i) -> [__m256i; 2];
 }
@@ -64,6 +66,13 @@ impl Width for u32 {
     unsafe fn order(x: __m256i, y: __m256i, reversed: __m256i) -> [__m256i; 2] {
         let (least, most) = (_mm256_min_epu32(x, y), _mm256_max_epu32(x, y));
         [_mm256_blendv_epi8(least, most, reversed), _mm256_blendv_epi8(most, least, reversed)]
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn goes_after(x: __m256i, y: __m256i, i: __m256i, j: __m256i) -> __m256i {
+        let stays_tied = _mm256_and_si256(_mm256_cmpeq_epi32(x, y), _mm256_cmpgt_epi32(j, i));
+        _mm256_andnot_si256(stays_tied, _mm256_cmpeq_epi32(_mm256_max_epu32(x, y), x))
     }
 
     #[inline]
@@ -88,6 +97,13 @@ impl Width for u64 {
     unsafe fn order(x: __m256i, y: __m256i, reversed: __m256i) -> [__m256i; 2] {
         let swap = _mm256_xor_si256(_mm256_cmpgt_epi64(x, y), reversed);
         [_mm256_blendv_epi8(x, y, swap), _mm256_blendv_epi8(y, x, swap)]
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    unsafe fn goes_after(x: __m256i, y: __m256i, i: __m256i, j: __m256i) -> __m256i {
+        let breaks_tie = _mm256_and_si256(_mm256_cmpeq_epi64(x, y), _mm256_cmpgt_epi64(i, j));
+        _mm256_or_si256(breaks_tie, _mm256_cmpgt_epi64(x, y))
     }
 
     #[inline]
@@ -196,6 +212,15 @@ impl<W: Width> Lanes for Avx2<W> {
         let mask: [i32; 8] = std::array::from_fn(|part| -((reversed >> (part / Self::PARTS) & 1) as i32));
         // SAFETY: the CPU has AVX2.
         unsafe { W::order(x, y, cast(mask)) }
+    }
+
+    #[inline(always)]
+    fn order_tagged(self, [x, y]: [__m256i; 2], [i, j]: [__m256i; 2]) -> [[__m256i; 2]; 2] {
+        // SAFETY: the CPU has AVX2.
+        unsafe {
+            let swaps = W::goes_after(x, y, i, j);
+            [W::order(x, y, _mm256_setzero_si256()), [_mm256_blendv_epi8(i, j, swaps), _mm256_blendv_epi8(j, i, swaps)]]
+        }
     }
 
     #[inline(always)]

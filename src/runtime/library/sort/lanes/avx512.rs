@@ -17,7 +17,7 @@ impl<W> Avx512<W> {
 
 macro_rules! avx512 {
     ($word:ty, $count:literal, $splat:ident, $load:ident, $store:ident, $less:ident, $compress:ident, $min:ident,
-     $max:ident, $masked_min:ident, $masked_max:ident, $permute:ident, $permute_two:ident) => {
+     $max:ident, $masked_min:ident, $masked_max:ident, $permute:ident, $permute_two:ident, $blend:ident) => {
         impl Avx512<$word> {
             #[inline(always)]
             fn indices(self, index: impl Fn(usize) -> usize) -> __m512i {
@@ -96,6 +96,15 @@ macro_rules! avx512 {
             }
 
             #[inline(always)]
+            fn order_tagged(self, [x, y]: [__m512i; 2], [i, j]: [__m512i; 2]) -> [[__m512i; 2]; 2] {
+                // SAFETY: the CPU has AVX-512.
+                unsafe {
+                    let swaps = $less(y, x) | (!$less(x, y) & $less(j, i));
+                    [[$min(x, y), $max(x, y)], [$blend(swaps, i, j), $blend(swaps, j, i)]]
+                }
+            }
+
+            #[inline(always)]
             fn shuffle(self, vector: __m512i, bits: usize) -> __m512i {
                 // SAFETY: the CPU has AVX-512.
                 unsafe { $permute(self.indices(|lane| lane ^ bits), vector) }
@@ -115,11 +124,11 @@ macro_rules! avx512 {
 avx512! {
     u32, 16, _mm512_set1_epi32, _mm512_mask_loadu_epi32, _mm512_mask_storeu_epi32, _mm512_cmplt_epu32_mask,
     _mm512_mask_compress_epi32, _mm512_min_epu32, _mm512_max_epu32, _mm512_mask_min_epu32, _mm512_mask_max_epu32,
-    _mm512_permutexvar_epi32, _mm512_permutex2var_epi32
+    _mm512_permutexvar_epi32, _mm512_permutex2var_epi32, _mm512_mask_blend_epi32
 }
 
 avx512! {
     u64, 8, _mm512_set1_epi64, _mm512_mask_loadu_epi64, _mm512_mask_storeu_epi64, _mm512_cmplt_epu64_mask,
     _mm512_mask_compress_epi64, _mm512_min_epu64, _mm512_max_epu64, _mm512_mask_min_epu64, _mm512_mask_max_epu64,
-    _mm512_permutexvar_epi64, _mm512_permutex2var_epi64
+    _mm512_permutexvar_epi64, _mm512_permutex2var_epi64, _mm512_mask_blend_epi64
 }

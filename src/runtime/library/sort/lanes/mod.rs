@@ -1,4 +1,4 @@
-//! The vector instructions of the quicksort and the filters, for 32-bit and 64-bit words.
+//! The vector instructions of the quicksort, the networks and the filters, for 32-bit and 64-bit words.
 
 mod avx2;
 mod avx512;
@@ -32,6 +32,8 @@ pub(super) trait Lanes: Copy {
     fn less(self, x: Self::Vector, y: Self::Vector) -> u32;
     /// The lanewise minimum and maximum, changing places in the `reversed` lanes.
     fn order(self, x: Self::Vector, y: Self::Vector, reversed: u32) -> [Self::Vector; 2];
+    /// The lanewise order of two words, and of their tags, which move with them and decide a tie. No tag has its top bit.
+    fn order_tagged(self, words: [Self::Vector; 2], tags: [Self::Vector; 2]) -> [[Self::Vector; 2]; 2];
     /// Moves each lane `i` to `i ^ bits`.
     fn shuffle(self, vector: Self::Vector, bits: usize) -> Self::Vector;
     /// The lanes of `x` and `y` in turn.
