@@ -58,6 +58,16 @@ fn many_short_rows_are_ranked_without_a_routine() {
 }
 
 #[test]
+fn rows_of_one_element_need_no_routine() {
+    let x = Array::from_slice(&awkward(9), [9, 1]);
+    let f = |x: &Array| (x.sort(1), x.argsort(1), x.top_k(1, 1), x.top_k(0, 1));
+    assert_eq!(selections_and_sorts(f, &x), [0, 0]);
+    let (sorted, order, (top, position), (none, _)) = jit(f)(&x);
+    [sorted, top].iter().for_each(|found| assert_same_bits(found, &x));
+    assert_eq!((order.to_vec::<i64>(), position.to_vec::<i32>(), none.shape()), (vec![0; 9], vec![0; 9], &[9, 0][..]));
+}
+
+#[test]
 fn a_partition_has_the_sorted_element_between_the_smaller_and_the_larger() {
     for (dtype, length, kth) in [(F32, 2047, 5), (F32, 2048, 1024), (F64, 2051, 2050), (F16, 2051, 0), (I8, 3001, 999)]
     {

@@ -10,7 +10,7 @@ use crate::tuning::{COUNTED_LENGTH, COUNTED_ROWS};
 pub(super) fn is_counted(primitive: &Primitive, operands: &[&Type]) -> bool {
     let (Primitive::ArgsortAt { .. }, [x, ranks]) = (primitive, operands) else { return false };
     let length = x.shape[x.rank() - 1];
-    length <= COUNTED_LENGTH
+    (2..=COUNTED_LENGTH).contains(&length)
         && (1..=length).contains(&ranks.size())
         && x.size() >= COUNTED_ROWS * length
         && x.dtype.size() >= 4

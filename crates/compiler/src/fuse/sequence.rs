@@ -47,6 +47,9 @@ impl State {
 
 /// Moves each update behind the other readers of the array that it changes, if nothing needs it sooner.
 pub(super) fn delay_updates(graph: &Graph, tasks: Vec<Task>) -> Vec<Task> {
+    if tasks.iter().all(|task| !graph[task.id].op.is_in_place()) {
+        return tasks;
+    }
     let mut last_reader = FxHashMap::default();
     tasks.iter().for_each(|task| last_reader.extend(task.needs.iter().map(|&need| (need, task.id))));
     let (mut ordered, mut delayed) = (Vec::with_capacity(tasks.len()), FxHashMap::<Id, Task>::default());

@@ -125,6 +125,12 @@ impl Builder {
                 self.scan(Scan { body, length, reverse, constants, initial, xs })?
             }
             check @ Primitive::Check(_) => self.check(check, operands)?,
+            // One element is in order already.
+            &Primitive::Sort { axis, .. } if self[operands[0]].shape[axis] == 1 => operands.to_vec(),
+            Primitive::ArgsortAt { .. } if self[operands[0]].shape.last() == Some(&1) => {
+                let zero = self.integer(DType::I64, 0);
+                vec![self.broadcast(zero, &types()[0].shape)]
+            }
             Primitive::Sort { .. }
             | Primitive::ArgsortAt { .. }
             | Primitive::Fft { .. }

@@ -9,7 +9,7 @@ pub(crate) const SPARE_REGISTERS: usize = 3;
 pub(crate) const SHORT_LOOP: u32 = 64;
 /// The cost from which the top level of a program goes on in another function: a few milliseconds of compiling.
 pub(crate) const PIECE_COST: usize = 6000;
-/// From this many pieces, each is translated at once and not kept for other programs. Their loop IR would take over 8 MB.
+/// From this many pieces, each is translated at once and not kept for other programs. Their loop IR would take megabytes.
 pub(crate) const STREAMED_PIECES: usize = 16;
 /// A kernel's code may hold the elements of a constant up to this size. Kernels that differ only in larger ones, as the
 /// layers of a network do, are one function.

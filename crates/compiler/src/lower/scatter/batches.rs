@@ -1,6 +1,6 @@
 //! Scatters whose positions are computed in vectors, a batch at a time.
 //!
-//! Updates may meet, so they are applied one by one, from addresses that are first written to scratch memory. The values
+//! Updates may meet, so they are [applied](super::apply) in order, from addresses that are first written to scratch memory. The values
 //! of single elements wait there too. An update that is dropped gets an address there, so that nothing branches on it.
 
 use rustc_hash::FxHashSet;
@@ -21,7 +21,7 @@ use crate::lower::sweep::Sweep;
 use crate::tuning::{BATCH, DISTANT_BYTES, OWNED_BYTES, SEPARATE_BYTES, SHORTEST_BATCH};
 
 /// The room for a dropped update of an `f64` sum and its error. Each lane has its own, so that it waits for no other.
-const SPARE_BYTES: usize = 2 * size_of::<f64>();
+pub(super) const SPARE_BYTES: usize = 2 * size_of::<f64>();
 
 /// The axes of the updates, in loops from the outermost inwards.
 pub(super) struct Batches<'a> {
@@ -97,10 +97,12 @@ impl<'a> Batches<'a> {
         let (node, apart) = (&emitter.graph[self.formula.root], self.extent(&self.apart));
         let (span, lanes) = (apart.div_ceil(tasks), emitter.b.width() / 64);
         let window = (span < apart).then(|| emitter.window(emitter.b.parameter(TASK), span));
-        let spare_bytes = lanes * SPARE_BYTES + self.row_bytes;
+        let spare_bytes = if self.owners > 1 { BATCH } else { lanes } * SPARE_BYTES + self.row_bytes;
+        // Rows that overlapped would be slower than one that all lanes share.
+        let spacing = if self.row.width == 1 { SPARE_BYTES } else { 0 };
         let sizes = [BATCH * size_of::<i32>(), BATCH * size_of::<u64>(), BATCH * node.dtype.size(), spare_bytes];
         let [positions, addresses, values, spare] = sizes.map(|bytes| scratch.take(emitter, bytes));
-        let offsets: Vec<u64> = (0..lanes).map(|lane| (lane * SPARE_BYTES) as u64).collect();
+        let offsets: Vec<u64> = (0..lanes).map(|lane| (lane * spacing) as u64).collect();
         let (spare, offsets) = (emitter.b.convert(spare, Kind::I64), emitter.b.lanes(Kind::I64, &offsets));
         let spare = emitter.b.binary(Binary::Add, spare, offsets);
         let owned = (self.owners > 1).then(|| Owned::new(emitter, node.size().div_ceil(self.owners), scratch));

@@ -1,6 +1,6 @@
 //! Tasks that share the array of a scatter. Each looks through all the positions, and applies those in its own range.
 
-use super::batches::Batch;
+use super::batches::{Batch, SPARE_BYTES};
 use super::{at, load_index};
 use crate::loop_ir::{Access, Binary, Comparison, Kind, Value};
 use crate::lower::emitter::Emitter;
@@ -26,9 +26,13 @@ impl Owned {
     pub fn apply(&self, emitter: &mut Emitter, batch: &Batch) {
         // Applying a single element to spare memory costs no more than taking it off the list would.
         let is_listed = batch.batches.row.width > 1 || batch.touched.is_some();
-        let elsewhere = if is_listed { emitter.b.constant(Kind::I64, 0) } else { batch.spare };
+        // So many updates go there that each slot needs a place of its own, or they would wait for each other.
+        let (elsewhere, step) = match is_listed {
+            true => (emitter.b.lanes(Kind::I64, &vec![0; emitter.lanes]), 0),
+            false => (batch.spare, emitter.lanes * SPARE_BYTES),
+        };
         // Where the positions are sorted, a task passes over most batches.
-        let has_any = self.write_addresses(emitter, batch, elsewhere);
+        let has_any = self.write_addresses(emitter, batch, elsewhere, step);
         emitter.b.begin_if(has_any);
         if batch.batches.row.width == 1 {
             let vectors = Sweep::new(batch.count, emitter.lanes, None);
@@ -47,17 +51,19 @@ impl Owned {
         emitter.b.end_if(&[]);
     }
 
-    /// Writes `elsewhere` for the updates that are not the task's own. Gives a mask that is empty only if none is.
-    fn write_addresses(&self, emitter: &mut Emitter, batch: &Batch, elsewhere: Value) -> Value {
+    /// Writes `elsewhere` for the updates that are not the task's own, and moves it on by `step` for each vector.
+    /// Gives a mask that is empty only if none is.
+    fn write_addresses(&self, emitter: &mut Emitter, batch: &Batch, elsewhere: Value, step: usize) -> Value {
         let none = emitter.b.lanes(Kind::Mask64, &vec![0; emitter.lanes]);
         let vectors = Sweep::new(batch.count, emitter.lanes, None);
-        emitter.sweep(vectors, vec![none], &mut |emitter, slot, count, found| {
+        emitter.sweep(vectors, vec![none, elsewhere], &mut |emitter, slot, count, carries| {
             let (positions, inside) = batch.targets(emitter, slot, count);
             let distances = emitter.b.binary(Binary::Sub, positions, self.start);
             let is_own = emitter.b.compare(Comparison::LtUnsigned, distances, self.length);
             let is_own = emitter.b.binary(Binary::And, is_own, inside);
-            batch.write_addresses(emitter, slot, positions, is_own, elsewhere);
-            vec![emitter.b.binary(Binary::Or, found[0], is_own)]
+            batch.write_addresses(emitter, slot, positions, is_own, carries[1]);
+            let further = emitter.with_constant(Binary::Add, carries[1], step as i64);
+            vec![emitter.b.binary(Binary::Or, carries[0], is_own), further]
         })[0]
     }
 
