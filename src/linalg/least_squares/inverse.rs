@@ -15,10 +15,11 @@ pub(super) struct PseudoInverse {
     rows: Array,
     /// The same for the columns, also as a column.
     columns: Array,
-    left: Array,
+    /// Each inverse is kept as one or two factors, in the order in which they act.
+    left: Vec<Array>,
     /// The diagonal of `s⁺`, as a column.
     reciprocals: Array,
-    right: Array,
+    right: Vec<Array>,
 }
 
 impl PseudoInverse {
@@ -28,7 +29,13 @@ impl PseudoInverse {
         let unit = power_below(&extent(a).max(Keep([-2, -1])));
         let (u, s, vh) = svd(&divided(a, &unit));
         let reciprocals = reciprocals_above(&s, &(s.slice_axis(0..1, -1) * rcond)).expand_dims(-1);
-        PseudoInverse { rows: unit.ones_like(), columns: unit, left: u.adjoint(), reciprocals, right: vh.adjoint() }
+        PseudoInverse {
+            rows: unit.ones_like(),
+            columns: unit,
+            left: vec![u.adjoint()],
+            reciprocals,
+            right: vec![vh.adjoint()],
+        }
     }
 
     fn in_any_units(a: &Array) -> PseudoInverse {
@@ -48,25 +55,30 @@ impl PseudoInverse {
         let kept = u.matmul(&(reciprocals.not_equal(0).select(&s, 0).expand_dims(-1) * &vh));
         let left_over = (a - kept).abs().square().sum(if m < n { -1 } else { -2 }).max(Keep(-1)).sqrt();
         let noise = (&reciprocals * left_over.clip(rounding, cutoff)).expand_dims(-2);
-        let left = if m < n { weighted_inverse(&u, &noise, &rows) } else { u.adjoint() };
-        let right = weighted_inverse(&vh.adjoint(), &noise, &columns).adjoint();
+        let left =
+            if m < n { weighted_inverse(&u, &noise, &rows).into_iter().rev().collect() } else { vec![u.adjoint()] };
+        let right = weighted_inverse(&vh.adjoint(), &noise, &columns).map(|factor| factor.adjoint()).into();
         PseudoInverse { rows, columns, left, reciprocals: reciprocals.expand_dims(-1), right }
     }
 
     pub fn matrix(&self) -> Array {
-        let scaled = self.right.matmul(&(&self.reciprocals * &self.left));
+        let scaled = applied(&self.right, &self.reciprocals * applied(&self.left[1..], self.left[0].clone()));
         divided(&divided(&scaled, &self.rows.mt()), &self.columns)
     }
 
     /// The product with `b`, a factor at a time. Only that leaves a small residual when `a` is ill-conditioned.
     pub fn times(&self, b: &Array) -> Array {
         let unit = power_below(&extent(b).max(Keep(-2)));
-        let coordinates = self.left.matmul(&divided(&divided(b, &unit), &self.rows));
-        let scaled = self.right.matmul(&(&self.reciprocals * coordinates));
+        let coordinates = applied(&self.left, divided(&divided(b, &unit), &self.rows));
+        let scaled = applied(&self.right, &self.reciprocals * coordinates);
         // The quotient of the two units may be out of range though the solution is not, so it is applied in halves.
         let (over, under) = (power_below(&unit.sqrt()), power_below(&self.columns.sqrt()));
         divided(&divided(&scaled, &(&under / &over)), &((&self.columns / under) / (unit / over)))
     }
+}
+
+fn applied(factors: &[Array], x: Array) -> Array {
+    factors.iter().fold(x, |x, factor| factor.matmul(&x))
 }
 
 /// The number of roundings of the largest singular value that the SVD may leave in place of a zero, for `k` values.

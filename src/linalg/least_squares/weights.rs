@@ -9,6 +9,7 @@ use crate::ops::eye;
 use crate::ops::linalg::{Triangle, lu, qr, solve, solve_triangular, solve_unit_triangular};
 use crate::tracing::Array;
 use crate::transforms::{cond, while_loop};
+use crate::tree::Tree;
 
 /// A coefficient above this share of the largest in its row is never taken for noise.
 const MOST_NOISE: f64 = 0.125;
@@ -16,10 +17,15 @@ const MOST_NOISE: f64 = 0.125;
 /// Units within this factor of each other leave the normal equations of an orthonormal basis well-conditioned.
 const EVEN_UNITS: f64 = 4.0;
 
+type Factors = [Array; 2];
+
 /// The left inverse `(w basis)⁺ w` of some orthonormal columns, where the diagonal `w` holds the `units` of their rows.
 ///
 /// The row `noise` bounds the error of each column. It is 0 for those that are dropped, which come last.
-pub(super) fn weighted_inverse(basis: &Array, noise: &Array, units: &Array) -> Array {
+///
+/// The inverse is the product of two factors, of which the first is unitary. The rows of the second differ in size as
+/// the units do. Their product mixes those rows, and a vector that is multiplied by it would lose as many digits.
+pub(super) fn weighted_inverse(basis: &Array, noise: &Array, units: &Array) -> Factors {
     let is_kept = noise.not_equal(0);
     let weighted = || {
         let basis = is_kept.select(basis, 0);
@@ -44,13 +50,16 @@ pub(super) fn weighted_inverse(basis: &Array, noise: &Array, units: &Array) -> A
 }
 
 /// `quick` for the matrices to which it `applies`, and `general` for the others, which runs only if there are any.
-fn shortcut(applies: &Array, quick: impl Fn() -> Array, general: impl Fn() -> Array) -> Array {
+fn shortcut(applies: &Array, quick: impl Fn() -> Array, general: impl Fn() -> Factors) -> Factors {
     let (always, quick) = (applies.all(..), quick());
+    let k = quick.matrix_size()[0];
+    let quick = [eye(k, quick.dtype()).broadcast_to(quick.slice_axis(0..k, -1).shape()), quick];
+    let mixed = || quick.zip_map(&general(), |quick, general| applies.select(quick, general));
     if !always.is_tracer() {
         // Tracing the branches would take an eager call far longer than the rest of its work.
-        return if always.item::<bool>() { quick } else { applies.select(quick, general()) };
+        return if always.item::<bool>() { quick } else { mixed() };
     }
-    cond(&always, || quick.clone(), || applies.select(&quick, general()))
+    cond(&always, || quick.clone(), mixed)
 }
 
 /// Each row of a basis is a combination of a few independent ones. This says which of those take part, beyond noise.
@@ -88,12 +97,12 @@ fn largest_linked(units: &Array, links: &Array) -> Array {
 ///
 /// That needs the heavy rows first, and pivots among the columns. In place of those pivots, the basis is turned so that
 /// it is lower triangular.
-fn graded_inverse(basis: &Array, is_kept: &Array, weights: &Array) -> Array {
+fn graded_inverse(basis: &Array, is_kept: &Array, weights: &Array) -> Factors {
     let order = weights.argsort_descending(-2);
     let sorted = |x: &Array, order: &Array| x.gather_along(x.ndim() - 2, &order.broadcast_to(x.shape()));
     let (weights, (turn, triangle)) = (sorted(weights, &order), qr(&sorted(basis, &order).adjoint()));
     let (q, r) = qr(&(&weights * triangle.adjoint()));
     let r = (eye(basis.matrix_size()[1], Bool) & !is_kept).select(1, r);
     let inverse = solve_triangular(&r, &(is_kept.select(q, 0) * weights).adjoint(), Triangle::Upper);
-    sorted(&turn.matmul(&inverse).mt(), &order.argsort(-2)).mt()
+    [turn, sorted(&inverse.mt(), &order.argsort(-2)).mt()]
 }

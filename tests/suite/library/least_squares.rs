@@ -69,6 +69,15 @@ fn a_small_column_takes_part_in_a_dependence_of_large_ones() {
 }
 
 #[test]
+fn a_dependence_of_very_unequal_columns_leaves_a_small_residual() {
+    for ratio in [1e3, 1e4, 1e5, 5e5, 1e6, 1e8] {
+        let (t, d) = (linspace(0.0, ratio, 1000, F32), Key::new(0).uniform(1000, F32));
+        let (a, b) = (stack([&t, &d, &(&t + &d)], 1), 2 * &t + 3 * &d);
+        assert_absolute(&gap(&a.matmul(&lstsq(&a, &b)), &b), &[0.0], 2e-6);
+    }
+}
+
+#[test]
 fn the_pseudo_inverse_of_a_transpose_is_the_transpose() {
     let t = arange(50, F64) + 1.7e9;
     let a = stack([t.ones_like(), t], 1);
