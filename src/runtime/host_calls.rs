@@ -28,14 +28,14 @@ pub(crate) struct HostCall {
 
 impl HostCall {
     pub fn new(call: tracelift_compiler::Routine) -> Result<HostCall, Error> {
-        let tracelift_compiler::Routine { primitive, operands: types, results, source } = call;
+        let tracelift_compiler::Routine { primitive, operands: types, results, scale, source } = call;
         let alignment = types.iter().chain(&results).map(|ty| ty.dtype.size()).fold(1, usize::max);
         let [operands, results] = [&types, &results].map(|types| types.iter().map(Type::bytes).collect());
         let routine = match &primitive {
             Primitive::Check(message) => effects::check(message, types, source),
             Primitive::Print(message) => effects::print(message, types),
             Primitive::Callback { function, .. } => effects::callback(function, source)?,
-            _ => library::routine(&primitive, &types.iter().collect::<Vec<_>>())?,
+            _ => library::routine(&primitive, &types.iter().collect::<Vec<_>>(), scale)?,
         };
         Ok(HostCall { routine, operands, results, alignment })
     }

@@ -55,7 +55,7 @@ fn make_buffer() {
     let solve = Linalg::TriangularSolve { lower: true, transpose: false, unit_diagonal: true };
     let (ones, mut solution) = (vec![1.0_f32; ty.size()], vec![0.0_f32; ty.size()]);
     let ones = bytemuck::cast_slice(&ones);
-    library::unguarded(&Primitive::Linalg(solve), &[&ty, &ty])
+    library::unguarded(&Primitive::Linalg(solve), &[&ty, &ty], 1.0)
         .and_then(|solve| solve(&[ones, ones], &mut [bytemuck::cast_slice_mut(&mut solution)]))
         .expect("the solve is well typed");
 }

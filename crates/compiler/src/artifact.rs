@@ -127,6 +127,8 @@ pub struct Routine {
     /// The types that it writes. A result of a sort along the last axis, or the `q` of a QR factorisation, is empty if
     /// nothing reads it.
     pub results: Vec<Type>,
+    /// What a Fourier transform multiplies each real number of its result by. It is positive, and 1 for other routines.
+    pub scale: f64,
     /// Where it came from.
     pub source: Source,
 }

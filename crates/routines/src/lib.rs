@@ -11,3 +11,10 @@
 pub mod fourier;
 #[cfg(feature = "linalg")]
 pub mod matrices;
+#[cfg(any(feature = "fft", feature = "linalg"))]
+mod slots;
+#[cfg(any(feature = "fft", feature = "linalg"))]
+mod threads;
+
+#[cfg(any(feature = "fft", feature = "linalg"))]
+pub use threads::{Alone, Threads};

@@ -115,8 +115,8 @@ fn transform(kind: FftKind, x: &Array, listed: Option<List>, options: FftOptions
     let points: f64 = lengths.iter().map(|&length| length as f64).product();
     match (options.norm, is_inverse) {
         (Norm::Backward, false) | (Norm::Forward, true) => x,
-        (Norm::Ortho, _) => divided(&x, points.sqrt()),
-        _ => divided(&x, points),
+        (Norm::Ortho, _) => scaled(&x, points.sqrt().recip()),
+        _ => scaled(&x, points.recip()),
     }
 }
 
@@ -154,10 +154,10 @@ fn resized(x: &Array, axis: usize, size: usize) -> Array {
     }
 }
 
-/// Divides the parts of a complex number one by one, which is cheaper than a complex division.
+/// Multiplies the parts of a complex number one by one, which a compiled transform does as it writes them.
 #[track_caller]
-fn divided(x: &Array, divisor: f64) -> Array {
-    if x.dtype().is_complex() { super::complex(x.real() / divisor, x.imag() / divisor) } else { x / divisor }
+fn scaled(x: &Array, factor: f64) -> Array {
+    if x.dtype().is_complex() { super::complex(x.real() * factor, x.imag() * factor) } else { x * factor }
 }
 
 /// Moves the frequency 0 from the start of each of `axes` to the middle.

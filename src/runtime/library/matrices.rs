@@ -4,23 +4,15 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tracelift_ir::{DType, Linalg, Type};
-use tracelift_routines::matrices::{Alone, Kind, Matrices, Threads, Triangle, with_routines};
+use tracelift_routines::matrices::{Factorisation, Kind, Matrices, Triangle, factorise_small, with_routines};
+use tracelift_routines::{Alone, Threads};
 
-use super::sharing::{for_each_stretch, stretches};
+use super::sharing::{Team, for_each_stretch, stretches};
 use crate::error::Error;
-use crate::runtime::{Options, Routine, threads};
+use crate::runtime::Routine;
 
 /// The rough nanoseconds from which a second thread nearly halves the work on one matrix.
 const SHARED_WORK: usize = 10_000_000;
-
-/// So many of our threads.
-struct Team(usize);
-
-impl Threads for Team {
-    fn for_each(&self, tasks: usize, run: &(dyn Fn(usize) + Sync)) {
-        threads::for_each(tasks, self.0, run);
-    }
-}
 
 pub(super) fn routine(linalg: Linalg, operands: &[&Type]) -> Result<Routine, Error> {
     let (a, last) = (operands[0], operands[operands.len() - 1]);
@@ -38,14 +30,24 @@ pub(super) fn routine(linalg: Linalg, operands: &[&Type]) -> Result<Routine, Err
     let width = last.shape[last.rank() - 1];
     let work = match linalg {
         Linalg::Schur | Linalg::Eig { .. } => 500 + (n * n).saturating_mul(100 + 2 * n),
+        Linalg::Eigh { .. } | Linalg::Svd { .. } => 200 + (m * n).saturating_mul(100 + m.min(n) + width) / 8,
         _ => 200 + (m * n).saturating_mul(m.min(n) + width) / 8,
     };
     // Much of these runs on one thread.
     let is_spectral = matches!(linalg, Linalg::Eigh { .. } | Linalg::Svd { .. } | Linalg::Schur | Linalg::Eig { .. });
     let shares_well = work >= SHARED_WORK && !is_spectral;
     let size = if matches!(linalg, Linalg::Sylvester { .. }) { [m, width] } else { [m, n] };
+    let small = match linalg {
+        Linalg::Qr { .. } => Some(Factorisation::Qr),
+        Linalg::Eigh { .. } => Some(Factorisation::Eigh),
+        Linalg::Svd { .. } => Some(Factorisation::Svd),
+        _ => None,
+    };
     Ok(Arc::new(move |operands, results| {
         let run = |threads: &dyn Threads, count: usize, operands: &[&[u8]], results: &mut [&mut [u8]]| {
+            if small.is_some_and(|what| factorise_small(kind, what, size, operands[0], results)) {
+                return;
+            }
             with_routines(kind, threads, &mut |routines| {
                 for (_, operands, mut results) in stretches(operands, results, count, 1) {
                     apply(routines, linalg, size, &operands, &mut results);
@@ -53,7 +55,7 @@ pub(super) fn routine(linalg: Linalg, operands: &[&Type]) -> Result<Routine, Err
             });
         };
         // Threads share the matrices of a batch if there are enough, and otherwise the work on each.
-        let team = Team(Options::current().threads());
+        let team = Team::current();
         if count == 1 || (shares_well && 2 * count <= team.0) {
             run(&team, count, operands, results);
         } else {
@@ -117,8 +119,9 @@ mod tests {
     fn a_large_matrix_is_cut_into_tasks_that_may_run_in_any_order() {
         let solve = Linalg::TriangularSolve { lower: true, transpose: false, unit_diagonal: false };
         let square = [Linalg::Cholesky, Linalg::Lu, solve, Linalg::Qr { full: false }, Linalg::Eigh { vectors: false }];
+        let square = square.into_iter().chain([Linalg::Svd { vectors: false, full: false }]);
         let tall = [Linalg::Qr { full: false }, Linalg::Svd { vectors: true, full: false }];
-        let cases = square.map(|linalg| (linalg, [400, 400])).into_iter().chain(tall.map(|linalg| (linalg, [5000, 9])));
+        let cases = square.map(|linalg| (linalg, [400, 400])).chain(tall.map(|linalg| (linalg, [5000, 9])));
         for (linalg, size @ [m, n]) in cases {
             let element = |i: usize| (i as f64).sqrt().sin() + if i / n == i % n { 500.0 } else { 0.0 };
             let (a, ty) = (Vec::from_iter((0..m * n).map(element)), Type::new(DType::F64, &size));

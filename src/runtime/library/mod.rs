@@ -22,8 +22,9 @@ use super::Routine;
 use crate::error::Error;
 
 /// The routine for a sort, a transform or a factorisation. Its operands and results must be aligned for their types.
-pub(crate) fn routine(primitive: &Primitive, operands: &[&Type]) -> Result<Routine, Error> {
-    let routine = unguarded(primitive, operands)?;
+/// The result of a transform is multiplied by `scale`.
+pub(crate) fn routine(primitive: &Primitive, operands: &[&Type], scale: f64) -> Result<Routine, Error> {
+    let routine = unguarded(primitive, operands, scale)?;
     #[cfg(feature = "linalg")]
     if let Primitive::Linalg(_) = primitive {
         return Ok(super::thread_end::outliving_thread(routine, operands));
@@ -32,7 +33,8 @@ pub(crate) fn routine(primitive: &Primitive, operands: &[&Type]) -> Result<Routi
 }
 
 /// Like [`routine`], but not to be called while its thread ends.
-pub(super) fn unguarded(primitive: &Primitive, operands: &[&Type]) -> Result<Routine, Error> {
+#[cfg_attr(not(feature = "fft"), expect(unused_variables, reason = "only transforms have a scale"))]
+pub(super) fn unguarded(primitive: &Primitive, operands: &[&Type], scale: f64) -> Result<Routine, Error> {
     let results = result_types(primitive, operands)?;
     if results.iter().all(|ty| ty.size() == 0) {
         return Ok(Arc::new(|_, _| Ok(())));
@@ -41,7 +43,7 @@ pub(super) fn unguarded(primitive: &Primitive, operands: &[&Type]) -> Result<Rou
         Primitive::Sort { axis, keys, descending } => Ok(sort::routine(operands, axis, keys, descending)),
         Primitive::ArgsortAt { descending, total } => Ok(sort::selection::routine(operands[0], descending, total)),
         #[cfg(feature = "fft")]
-        Primitive::Fft { kind, axis, length } => Ok(fourier::routine(operands[0], kind, axis, length)),
+        Primitive::Fft { kind, axis, length } => Ok(fourier::routine(operands[0], kind, axis, length, scale)),
         #[cfg(feature = "linalg")]
         Primitive::Linalg(linalg) => matrices::routine(linalg, operands),
         _ => {

@@ -9,6 +9,24 @@ const MIN_WORK: usize = 40_000;
 /// Having more tasks than threads evens out their loads.
 const TASKS_PER_THREAD: usize = 4;
 
+/// So many of our threads, as a routine is lent them.
+#[cfg(any(feature = "fft", feature = "linalg"))]
+pub(super) struct Team(pub usize);
+
+#[cfg(any(feature = "fft", feature = "linalg"))]
+impl Team {
+    pub fn current() -> Team {
+        Team(Options::current().threads())
+    }
+}
+
+#[cfg(any(feature = "fft", feature = "linalg"))]
+impl tracelift_routines::Threads for Team {
+    fn for_each(&self, tasks: usize, run: &(dyn Fn(usize) + Sync)) {
+        threads::for_each(tasks, self.0, run);
+    }
+}
+
 /// The number of tasks into which to cut some rough nanoseconds of work.
 pub(super) fn task_count(work: usize) -> usize {
     if work < 2 * MIN_WORK {

@@ -19,7 +19,7 @@ fn by_routine(linalg: Linalg, operands: &[Literal]) -> Vec<Literal> {
     let results = result_types(&primitive, &types).unwrap();
     let mut buffers: Vec<_> = results.iter().map(|ty| Buffer::zeroed(ty.bytes()).unwrap()).collect();
     let mut bytes: Vec<_> = buffers.iter_mut().filter_map(Buffer::bytes_mut).collect();
-    let routine = library::routine(&primitive, &types).unwrap();
+    let routine = library::routine(&primitive, &types, 1.0).unwrap();
     routine(&operands.iter().map(Literal::bytes).collect::<Vec<_>>(), &mut bytes).unwrap();
     results.into_iter().zip(buffers).map(|(ty, buffer)| Literal::from_bytes(ty, buffer.bytes())).collect()
 }

@@ -3,7 +3,7 @@
 use tracelift_ir::{Axes, Contraction, ConvAxis, DType, FftKind, Node, Primitive, Type, Value};
 
 use super::Rule;
-use crate::formulas::arrays::untranspose;
+use crate::formulas::arrays::{by_parts, untranspose};
 use crate::formulas::step::{Step, ensure};
 use crate::ops::write_correlation;
 use crate::stablehlo::syntax::Attribute;
@@ -102,7 +102,8 @@ impl<'a> Rule<'_, 'a> {
             });
         }
         if others == FftKind::Inverse {
-            x = x / lengths.iter().map(|&length| length as f64).product::<f64>();
+            let scale = lengths.iter().map(|&length| length as f64).product::<f64>().recip();
+            x = by_parts(x, |part| part * scale);
         }
         Ok(x.transpose(&order))
     }

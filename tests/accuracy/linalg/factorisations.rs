@@ -16,6 +16,9 @@ fn sizes() -> Vec<[usize; 2]> {
         [7, 12],
         // A QR factorisation ahead of the SVD.
         [9, 17],
+        // The largest matrices in lanes.
+        [40, 40],
+        [128, 12],
         // The panels of LU, a block of reflections, and the SVD's divide and conquer.
         [47, 47],
         [52, 49],
@@ -132,9 +135,9 @@ fn qr_svd_and_lu() {
 
 #[test]
 fn eigh() {
-    // Orders up to 6 are unrolled, dividing and conquering starts at 128, and threads share the reduction from 363.
+    // Orders up to 6 are unrolled and up to 40 in lanes, dividing and conquering starts at 128, and threads share the reduction from 257.
     let orders = effort(
-        vec![2, 3, 4, 6, 7, 33, 129],
+        vec![2, 3, 4, 6, 7, 33, 41, 129],
         vec![1, 2, 3, 4, 5, 6, 7, 16, 17, 32, 33, 64, 127, 128, 129, 200, 257, 513],
     );
     check_all(Route::Compiled, &[check_eigh], &orders.iter().map(|&n| [n, n]).collect::<Vec<_>>(), true);

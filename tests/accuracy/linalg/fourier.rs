@@ -8,13 +8,13 @@ use super::matrices::{Maker, Number};
 use super::{TYPES, Verdict, epsilon, max_exponent};
 use crate::effort;
 
-/// Lengths for each of rustfft's algorithms. A real transform of an even length is a complex one of half of it.
+/// Lengths for each of rustfft's algorithms, and one that is cut into columns. A real transform of an even length is a complex one of half of it.
 fn lengths() -> Vec<usize> {
     let butterflies = [1, 2, 7, 31, 32];
     let mixed_radix = [243, 2310, 4096];
     // A prime takes Rader's algorithm if the number before it has only small factors, and otherwise Bluestein's.
     let (raders, bluesteins) = ([37, 2 * 257], [59, 2 * 1019, 71 * 83]);
-    let quick = [&butterflies[..], &mixed_radix, &raders, &bluesteins].concat();
+    let quick = [&butterflies[..], &mixed_radix, &raders, &bluesteins, &[9009]].concat();
     let large = [65_536, 65_537, 100_003, 37 * 37 * 64, 500_009, 1 << 22];
     effort(quick.clone(), (1..600).chain(quick).chain(large).collect())
 }
@@ -34,7 +34,7 @@ fn bin(samples: &[Number], k: usize) -> Number {
 fn transforms() {
     let mut verdict = Verdict::default();
     // Nine rows are enough to be transformed side by side.
-    let in_lanes = effort(vec![30, 113, 2310, 1001], (1..600).chain([113 * 71, 8190]).collect());
+    let in_lanes = effort(vec![30, 113, 167, 2310, 1001, 37 * 41], (1..600).chain([113 * 71, 8190]).collect());
     let sizes = lengths().into_iter().map(|n| [3, n]).chain(in_lanes.into_iter().map(|n| [9, n]));
     for ([rows, n], dtype) in sizes.flat_map(|size| TYPES.map(|dtype| (size, dtype))) {
         // Few digits, so that each type and each scale holds the same samples.

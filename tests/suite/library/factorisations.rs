@@ -2,7 +2,7 @@ use tracelift::linalg::*;
 use tracelift::prelude::*;
 
 use super::{assert_close, assert_refused, assert_same_on_any_threads, gap, random};
-use crate::support::{assert_absolute, assert_relative};
+use crate::support::{assert_absolute, assert_relative, assert_same};
 
 const TYPES: [(DType, f64); 4] = [(F32, 2e-4), (F64, 1e-12), (C64, 2e-4), (C128, 1e-12)];
 
@@ -287,4 +287,33 @@ fn the_results_for_32_bit_integers_keep_an_f32_program_in_f32() {
         assert_eq!((result.dtype(), (result * ones([], F32)).dtype()), (F64, F32));
     }
     assert!(!rows.is_weak() && !linalg::inv(&a.astype(F64)).is_weak());
+}
+
+#[test]
+fn a_small_matrix_has_the_same_factors_in_any_company() {
+    let all = |a: &Array| {
+        let square = a.slice_axis(0..7, -1).slice_axis(0..7, -2);
+        let (qr, svd) = (<[Array; 2]>::from(qr_full(a)), <[Array; 3]>::from(svd_full(a)));
+        [&qr[..], &svd, &<[Array; 2]>::from(eigh(&square)), &[svdvals(a), eigvalsh(&square)]].concat()
+    };
+    for ([m, n], dtype) in [([7, 7], F32), ([12, 7], F64), ([8, 19], F32)] {
+        // These take different numbers of sweeps, or none.
+        let (a, line) = (random(&[m, n], dtype, 0), random(&[m, 1], dtype, 1));
+        let odd = [a.zeros_like(), &line * a.at(s![0]), a.triu(1), a.triu(0).tril(0), &a * f64::NAN, &a * 1e30];
+        let batch = concatenate([stack(odd, 0), random(&[5, m, n], dtype, 2)], 0);
+        let together = all(&batch);
+        for (i, a) in batch.unstack(0).iter().enumerate() {
+            all(a).iter().zip(&together).for_each(|(alone, together)| assert_same(alone, &together.at(s![i])));
+        }
+        let [u, s, vh] = [2, 3, 4].map(|i| together[i].at(s![1]));
+        let k = m.min(n);
+        assert_close(&(u.slice_axis(0..k, 1) * s).matmul(&vh.slice_axis(0..k, 0)), &batch.at(s![1]), 1e-5);
+        assert!(together.iter().all(|factor| factor.at(s![4]).isnan().all(..).item::<bool>()));
+    }
+}
+
+#[test]
+fn the_singular_values_of_a_large_diagonal_are_exact() {
+    let values = concatenate([array([3.0, 3.0, 0.7]), (-6 * arange(40, F64) - 1).exp(), zeros(2, F64)], 0);
+    assert_same(&svdvals(&(-values.flip(0)).diag(0)), &values);
 }

@@ -4,6 +4,7 @@ use tracelift::fft::{FftOptions, Norm};
 use tracelift::prelude::*;
 
 use super::{assert_close, assert_refused, assert_same_on_any_threads, random};
+use crate::support::assert_same;
 
 /// The matrix of the forward transform.
 fn dft(length: usize) -> Array {
@@ -13,7 +14,7 @@ fn dft(length: usize) -> Array {
 
 #[test]
 fn every_length_matches_the_definition_on_rows_and_columns() {
-    for length in (1..=10).chain([31, 48, 77, 226, 127, 420]) {
+    for length in (1..=10).chain([31, 48, 77, 143, 226, 127, 167, 289, 420]) {
         for (real, complex, tolerance) in [(F64, C128, 1e-13), (F32, C64, 1e-5)] {
             let (x, z) = (random(&[length, 19], real, 1), random(&[length, 19], complex, 2));
             let (spectrum, bins) = (dft(length).matmul(&z), dft(length).matmul(&x).slice_axis(0..length / 2 + 1, 0));
@@ -41,6 +42,54 @@ fn many_sequences_agree_with_one_at_a_time() {
     }
 }
 
+/// One long sequence is cut into columns, unless it is a prime. Four side by side are not.
+#[test]
+fn a_long_sequence_agrees_with_many() {
+    for length in [8192, 8193, 8200, 9009, 10_007, 16 * 1031, 37 * 37 * 15] {
+        let (x, options) = (random(&[length, 4], F64, 0), FftOptions::default().lengths(length));
+        let (z, first) = (complex(&x, x.flip(0)), |x: &Array| x.at(s![.., 0]));
+        let (bins, spectrum) = (fft::rfft(&x, 0), fft::fft(&z, 0));
+        assert_close(&fft::rfft(&first(&x), 0), &first(&bins), 1e-14);
+        assert_close(&fft::fft(&z.at(s![.., ..2]), 0), &spectrum.at(s![.., ..2]), 1e-14);
+        assert_close(&fft::ifft(&first(&spectrum).astype(C64), 0), &first(&z), 1e-5);
+        let bins = bins.update(s![0]).add(complex(0.0, 5.0));
+        assert_close(&fft::irfft_with(&first(&bins), 0, options), &first(&x), 1e-13);
+    }
+}
+
+#[test]
+fn a_nan_stays_in_its_sequence() {
+    for length in [45, 60, 127] {
+        let x = random(&[9, length], F32, 0);
+        let (clean, spoilt) = (fft::rfft(&x, 1), fft::rfft(&x.update(s![8, 3]).set(f64::NAN), 1));
+        assert_close(&spoilt.at(s![..8]), &clean.at(s![..8]), 0.0);
+        assert!(spoilt.at(s![8]).isnan().all(..).item::<bool>());
+    }
+}
+
+#[test]
+fn a_transform_scales_its_own_result_unless_another_reads_it() {
+    let check = |f: fn(&Array) -> Vec<Array>, shape: &[usize], is_fused: bool| {
+        let z = random(shape, C64, 0);
+        let text = trace(f)(&z).show(Stage::Kernels).unwrap();
+        assert_eq!(!text.contains("kernel"), is_fused, "{text}");
+        jit(f)(&z).iter().zip(f(&z)).for_each(|(fused, plain)| assert_same(fused, &plain));
+    };
+    for shape in [&[50][..], &[9, 12], &[13, 70], &[30, 3], &[9000]] {
+        check(|z| vec![fft::ifft(z, ..)], shape, true);
+        check(|z| vec![fft::irfft(z, ..)], shape, true);
+        check(|z| vec![fft::fft_with(z, 0, FftOptions::default().norm(Norm::Ortho))], shape, true);
+    }
+    fn unscaled(z: &Array) -> Array {
+        fft::irfft_with(z, 0, FftOptions::default().norm(Norm::Forward))
+    }
+    check(|z| [unscaled(z)].iter().flat_map(|x| [x * 0.3, x.clone()]).collect(), &[9, 12], false);
+    check(|z| vec![unscaled(z) * -0.3], &[9, 12], false);
+    check(|z| [fft::fft(z, 0)].map(|z| complex(z.real() * 0.3, z.imag() * 0.5)).into(), &[9, 12], false);
+    check(|z| [fft::fft(z, 0)].map(|z| complex(z.imag() * 0.3, z.real() * 0.3)).into(), &[9, 12], false);
+    check(|z| [fft::fft(z, 0).flip(0)].map(|z| complex(z.real() * 0.3, z.imag() * 0.3)).into(), &[9, 12], false);
+}
+
 #[test]
 fn a_spectrum_leaves_a_call_without_a_copy() {
     let inner = jit(|x: &Array| fft::rfft(x, ..));
@@ -50,8 +99,10 @@ fn a_spectrum_leaves_a_call_without_a_copy() {
 
 #[test]
 fn the_bits_do_not_depend_on_the_threads() {
-    let x = random(&[2, 128, 150], F32, 0);
-    assert_same_on_any_threads(|| fft::rfft(&x, ..).real());
+    for shape in [&[2, 128, 150][..], &[201, 211], &[45_000], &[20, 3, 701]] {
+        let x = random(shape, F32, 0);
+        assert_same_on_any_threads(|| fft::irfft(&fft::rfft(&x, ..), ..));
+    }
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl Builder {
     ) -> Vec<Id> {
         let call = self.pin(Op::Call(self.graph.calls.len()), operands, DType::Bool, &[0]);
         let results: Vec<Id> = types.iter().map(|ty| self.pin(Op::Result, &[call], ty.dtype, &ty.shape)).collect();
-        self.graph.calls.push(Call { kind, bodies, results: results.clone(), has_effects });
+        self.graph.calls.push(Call { kind, bodies, results: results.clone(), has_effects, scale: 1.0 });
         results
     }
 

@@ -39,6 +39,9 @@ impl Graph {
                 CallKind::Alarm => "alarm".to_owned(),
                 CallKind::Cond => "cond".to_owned(),
                 CallKind::Map { counter } => format!("map {counter}"),
+                CallKind::Routine(ref primitive) if self.calls[*position].scale != 1.0 => {
+                    format!("{:?} * {}", self.calls[*position].scale, primitive.name())
+                }
                 CallKind::Routine(ref primitive) => primitive.name().to_owned(),
             },
             op => format!("{op:?}").split('(').next().unwrap_or_default().to_lowercase(),

@@ -46,6 +46,7 @@ fn attempt(
     let inputs: Vec<Id> = program.inputs().iter().enumerate().map(input).collect();
     let outputs = builder.inline(program, &inputs)?;
     let mut graph = Graph { inputs, outputs, ..builder.graph };
+    graph.scale_in_transforms();
     graph.prune();
     let regrets = Regrets { turned: builder.layouts.regrets(&graph), transposed: builder.transposes.regrets(&graph) };
     Ok((graph, regrets))

@@ -30,6 +30,7 @@ mod rows;
 mod scan;
 mod scatter;
 mod spacing;
+mod spectra;
 mod stacks;
 mod stranded;
 mod unroll;
@@ -47,7 +48,7 @@ use smallvec::SmallVec;
 use tracelift_ir::{Axes, Binary, DType, FftKind, Literal, Monoid, Padding, Primitive, Shape, Source};
 
 use crate::element::Fields;
-use crate::tuning::MIN_OUTLINED_PASSES;
+use crate::tuning::{LONGEST_ROW_IN_PLACE, MIN_OUTLINED_PASSES};
 
 /// A node of the graph.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -203,6 +204,8 @@ pub(crate) struct Call {
     pub bodies: Vec<Body>,
     pub results: Vec<Id>,
     pub has_effects: bool,
+    /// As [`Routine::scale`](crate::Routine::scale).
+    pub scale: f64,
 }
 
 impl Call {
@@ -303,8 +306,8 @@ impl Graph {
         self.call(id).is_some_and(is_independent) && !self.regions[self[id].region].mapped
     }
 
-    /// Whether a node is a routine that can write its result over its operand: a complex transform of columns, which
-    /// copies a few of them aside at a time anyway.
+    /// Whether a node is a routine that can write its result over its operand: a complex transform of columns or of
+    /// short rows, which copies a few of them aside at a time anyway.
     pub fn can_run_in_place(&self, id: Id) -> bool {
         let Some(Call { kind: CallKind::Routine(Primitive::Fft { kind, axis, .. }), results, .. }) = self.call(id)
         else {
@@ -313,7 +316,7 @@ impl Graph {
         let shape = &self.operand(id, 0).shape;
         matches!(kind, FftKind::Forward | FftKind::Inverse)
             && self[results[0]].shape == *shape
-            && shape[axis + 1..].iter().product::<usize>() > 1
+            && (shape[axis + 1..].iter().product::<usize>() > 1 || shape[*axis] <= LONGEST_ROW_IN_PLACE)
     }
 
     /// The number of passes of the loop or map that a counter belongs to.

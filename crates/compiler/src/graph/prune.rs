@@ -48,7 +48,7 @@ impl Graph {
         }
     }
 
-    fn liveness(&self) -> Vec<bool> {
+    pub(super) fn liveness(&self) -> Vec<bool> {
         // A carry, the result that it ends as, and the values that they take live and die together.
         let mut ties: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
         let mut work = [&self.outputs[..], &self.inputs].concat();

@@ -93,7 +93,14 @@ impl Parts {
     pub fn add_routine(&mut self, graph: &Graph, call: Id, primitive: &Primitive, results: &[Id]) -> usize {
         let [operands, results] =
             [&graph[call].operands[..], results].map(|ids| ids.iter().map(|&id| ty(graph, id)).collect());
-        self.routines.push(Routine { primitive: primitive.clone(), operands, results, source: graph.source(call) });
+        let scale = graph.call(call).expect("a routine is a call").scale;
+        self.routines.push(Routine {
+            primitive: primitive.clone(),
+            operands,
+            results,
+            scale,
+            source: graph.source(call),
+        });
         self.routines.len() - 1
     }
 

@@ -31,6 +31,8 @@ pub(crate) const MAX_LANE_BYTES: usize = 16 << 10;
 pub(crate) const MIN_BUNDLED: usize = 3;
 /// The passes from which a loop over small arrays repays passing them to a function of its own and back.
 pub(crate) const MIN_OUTLINED_PASSES: usize = 8;
+/// The longest row that a Fourier transform writes over. A longer one may be cut up, and would have to be copied whole.
+pub(crate) const LONGEST_ROW_IN_PLACE: usize = 1 << 13;
 /// The cycles that each element then takes to be stored, loaded and shuffled, there and back.
 pub(crate) const CYCLES_TO_PASS_ELEMENT: usize = 4;
 /// Up to this many pieces, a concatenation tests for each element which piece it is in. More are copied one by one.

@@ -1,275 +1,154 @@
-//! The arithmetic of transforms that run side by side, one in each lane.
+//! *Butterflies*: the forward transforms of a few points, from which longer ones are made.
 
-use bytemuck::{Pod, Zeroable, cast_slice_mut};
+#![allow(clippy::needless_range_loop, reason = "loops of a constant length index several arrays, and must unroll")]
+
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use num_complex::Complex;
-use pulp::{Arch, Simd, WithSimd};
-use rustfft::FftNum;
 
-/// The bytes of a *slot*, which holds one real number of each sequence. A *point* is two: real and imaginary parts.
-pub const SLOT_BYTES: usize = 32;
-/// The largest prime that has a butterfly. Its cost for a point grows with the prime, and here meets rustfft's.
-pub const LARGEST_PRIME: usize = 113;
+use super::points::{Float, Point};
+use super::{number, root};
+use crate::slots::{Unit, ZERO};
 
-/// The arithmetic of vectors of a float type.
-pub trait Float: FftNum + Pod {
-    type Vector<S: Simd>: Pod;
+/// The sines of a third and of a fifth of a turn.
+const SIN_THIRD: f64 = 0.866_025_403_784_438_6;
+const SIN_FIFTH: f64 = 0.951_056_516_295_153_5;
+/// `(√5 - 1) / 2`, and `√5 / 4`.
+const GOLDEN_SECTION: f64 = 0.618_033_988_749_894_9;
+const COSINE_GAP: f64 = 0.559_016_994_374_947_5;
 
-    fn splat<S: Simd>(simd: S, x: Self) -> Self::Vector<S>;
-    fn plus<S: Simd>(simd: S, x: Self::Vector<S>, y: Self::Vector<S>) -> Self::Vector<S>;
-    fn minus<S: Simd>(simd: S, x: Self::Vector<S>, y: Self::Vector<S>) -> Self::Vector<S>;
-    fn times<S: Simd>(simd: S, x: Self::Vector<S>, y: Self::Vector<S>) -> Self::Vector<S>;
-    fn mul_add<S: Simd>(simd: S, x: Self::Vector<S>, y: Self::Vector<S>, z: Self::Vector<S>) -> Self::Vector<S>;
+/// The most results of an odd butterfly that are summed together.
+pub const MOST_TOGETHER: usize = 4;
+
+/// The table for the odd radix `2h + 1`: row `q` has the root of unity to the powers `q k`, for `q` and `k` from 1 to `h`.
+/// Some more rows follow, so that they can be taken several at a time.
+pub fn roots<T: Float>(radix: usize) -> Vec<Complex<T>> {
+    let (half, powers) = (radix / 2, Vec::from_iter((0..radix).map(|k| root(k, radix))));
+    (0..half * half.next_multiple_of(MOST_TOGETHER)).map(|i| powers[(i / half + 1) * (i % half + 1) % radix]).collect()
 }
 
-macro_rules! floats {
-    ($($float:ty: $vector:ident $splat:ident $mul_add:ident $($name:ident $method:ident),*;)*) => {$(
-        impl Float for $float {
-            type Vector<S: Simd> = S::$vector;
-
-            #[inline(always)]
-            fn splat<S: Simd>(simd: S, x: Self) -> S::$vector {
-                simd.$splat(x)
-            }
-
-            #[inline(always)]
-            fn mul_add<S: Simd>(simd: S, x: S::$vector, y: S::$vector, z: S::$vector) -> S::$vector {
-                simd.$mul_add(x, y, z)
-            }
-
-            $(#[inline(always)]
-            fn $name<S: Simd>(simd: S, x: S::$vector, y: S::$vector) -> S::$vector {
-                simd.$method(x, y)
-            })*
-        }
-    )*};
-}
-
-floats! {
-    f32: f32s splat_f32s mul_add_e_f32s plus add_f32s, minus sub_f32s, times mul_f32s;
-    f64: f64s splat_f64s mul_add_e_f64s plus add_f64s, minus sub_f64s, times mul_f64s;
-}
-
-/// Whether this CPU has vectors that suit a slot.
-pub fn are_supported() -> bool {
-    struct Question;
-    impl WithSimd for Question {
-        type Output = bool;
-
-        fn with_simd<S: Simd>(self, _: S) -> bool {
-            suits::<S>()
+impl<T: Float> Unit<T> {
+    /// Transforms 2, 4, 8 or an odd number of points. For `PARTS`, see [`Unit::odd`].
+    #[inline(always)]
+    pub fn butterfly<const RADIX: usize, const PARTS: usize>(self, x: &mut [Point; RADIX], roots: &[Complex<T>]) {
+        let x = &mut x[..];
+        match RADIX {
+            2 => [x[0], x[1]] = self.both(x[0], x[1]),
+            4 => [x[0], x[1], x[2], x[3]] = self.four([x[0], x[1], x[2], x[3]]),
+            8 => self.eight(x),
+            3 if PARTS == 2 => self.three(x),
+            5 if PARTS == 2 => self.five(x),
+            _ => self.odd::<PARTS, 1>(x, &mut [[ZERO; 2]; RADIX], roots),
         }
     }
-    Arch::new().dispatch(Question)
-}
 
-const fn suits<S: Simd>() -> bool {
-    !S::IS_SCALAR && size_of::<S::f64s>() <= SLOT_BYTES
-}
-
-/// One pass over the points, in place.
-pub enum Pass<T> {
-    /// Joins each `radix` neighbouring spectra of `span` points into one.
-    Join {
-        radix: usize,
-        span: usize,
-        is_inverse: bool,
-        /// For each position in a spectrum, the factors of all but the first spectrum.
-        twiddles: Vec<Complex<T>>,
-        /// For an odd radix `2h + 1`, the roots of unity to the powers `q k`, for `k` and then `q` from 1 to `h`. The
-        /// `q`s come two at a time.
-        roots: Vec<[Complex<T>; 2]>,
-    },
-    /// Turns the spectrum of a real sequence that is read as a complex one of half the length into its own, or back.
-    /// With `s = x + ȳ` and `d = twiddle (x - ȳ)`, two points `x` and `y` become `scale (s + d)` and `scale conj(s - d)`.
-    Mirror { pairs: Vec<([usize; 2], Complex<T>)>, scale: T },
-}
-
-impl<T: Float> Pass<T> {
-    pub fn run(&self, points: &mut [T]) {
-        Arch::new().dispatch(Run(self, points));
-    }
-}
-
-struct Run<'a, T>(&'a Pass<T>, &'a mut [T]);
-
-impl<T: Float> WithSimd for Run<'_, T> {
-    type Output = ();
-
+    /// `x + factor y` and `x - factor y`.
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        if const { !suits::<S>() } {
-            unreachable!("no plan is made for such a CPU");
-        }
-        let vectors = cast_slice_mut(self.1);
-        for part in 0..Points::<T, S>::PARTS {
-            let mut points = Points::<T, S> { simd, vectors: &mut *vectors, part };
-            match *self.0 {
-                Pass::Mirror { ref pairs, scale } => points.mirror(pairs, scale),
-                Pass::Join { radix, span, is_inverse, ref twiddles, ref roots } => match radix {
-                    2 => points.join_two(span, twiddles),
-                    4 => points.join_four(span, twiddles, is_inverse),
-                    // With a constant radix, the loops unroll and the points stay in registers.
-                    3 => points.join_odd::<1>(1, span, twiddles, roots),
-                    5 => points.join_odd::<2>(2, span, twiddles, roots),
-                    7 => points.join_odd::<3>(3, span, twiddles, roots),
-                    _ => points.join_odd::<{ LARGEST_PRIME / 2 }>(radix / 2, span, twiddles, roots),
-                },
-            }
-        }
-    }
-}
-
-/// The lanes of each point that one vector holds.
-struct Points<'a, T: Float, S: Simd> {
-    simd: S,
-    vectors: &'a mut [T::Vector<S>],
-    part: usize,
-}
-
-type Point<T, S> = [<T as Float>::Vector<S>; 2];
-
-impl<T: Float, S: Simd> Points<'_, T, S> {
-    /// The vectors in a slot.
-    const PARTS: usize = SLOT_BYTES.div_ceil(size_of::<T::Vector<S>>());
-
-    #[inline(always)]
-    fn count(&self) -> usize {
-        self.vectors.len() / (2 * Self::PARTS)
-    }
-
-    #[inline(always)]
-    fn get(&self, at: usize) -> Point<T, S> {
-        let at = 2 * Self::PARTS * at + self.part;
-        let im = self.vectors[at + Self::PARTS];
-        [self.vectors[at], im]
-    }
-
-    #[inline(always)]
-    fn set(&mut self, at: usize, [re, im]: Point<T, S>) {
-        let at = 2 * Self::PARTS * at + self.part;
-        self.vectors[at + Self::PARTS] = im;
-        self.vectors[at] = re;
-    }
-
-    /// `x + y` and `x - y`.
-    #[inline(always)]
-    fn both(&self, x: Point<T, S>, y: Point<T, S>) -> [Point<T, S>; 2] {
-        let simd = self.simd;
+    fn both_scaled(self, x: Point, factor: f64, y: Point) -> [Point; 2] {
+        let factor = self.splat(number(factor));
         [
-            [T::plus(simd, x[0], y[0]), T::plus(simd, x[1], y[1])],
-            [T::minus(simd, x[0], y[0]), T::minus(simd, x[1], y[1])],
+            [self.plus_product(factor, y[0], x[0]), self.plus_product(factor, y[1], x[1])],
+            [self.minus_product(factor, y[0], x[0]), self.minus_product(factor, y[1], x[1])],
         ]
     }
 
-    /// `x + i y` and `x - i y`.
+    /// `x + i factor y` and `x - i factor y`.
     #[inline(always)]
-    fn both_turned(&self, x: Point<T, S>, y: Point<T, S>) -> [Point<T, S>; 2] {
-        let [sum, difference] = self.both(x, [y[1], y[0]]);
+    fn both_scaled_and_turned(self, x: Point, factor: f64, y: Point) -> [Point; 2] {
+        let [sum, difference] = self.both_scaled(x, factor, [y[1], y[0]]);
         [[difference[0], sum[1]], [sum[0], difference[1]]]
     }
 
     #[inline(always)]
-    fn product(&self, [re, im]: Point<T, S>, factor: Complex<T>) -> Point<T, S> {
-        let (simd, cos, sin) = (self.simd, T::splat(self.simd, factor.re), T::splat(self.simd, factor.im));
-        [
-            T::minus(simd, T::times(simd, re, cos), T::times(simd, im, sin)),
-            T::mul_add(simd, im, cos, T::times(simd, re, sin)),
-        ]
+    fn three(self, x: &mut [Point]) {
+        let [sum, difference] = self.both(x[1], x[2]);
+        [x[2], x[1]] = self.both_scaled_and_turned(self.both_scaled(x[0], 0.5, sum)[1], SIN_THIRD, difference);
+        x[0] = self.both(x[0], sum)[0];
     }
 
-    /// `factor x + sum`.
+    /// The two cosines are `-1/4 ± √5/4`, and the second sine is the golden section of the first.
     #[inline(always)]
-    fn add_multiple(&self, sum: Point<T, S>, factor: T, x: Point<T, S>) -> Point<T, S> {
-        let (simd, factor) = (self.simd, T::splat(self.simd, factor));
-        [T::mul_add(simd, factor, x[0], sum[0]), T::mul_add(simd, factor, x[1], sum[1])]
-    }
-
-    /// The point of spectrum `k`, from 1, in the butterfly at `at`, times its twiddle.
-    #[inline(always)]
-    fn twiddled(&self, at: usize, k: usize, span: usize, twiddles: &[Complex<T>]) -> Point<T, S> {
-        let x = self.get(at + k * span);
-        if span == 1 { x } else { self.product(x, twiddles[k - 1]) }
-    }
-
-    #[inline(always)]
-    fn join_two(&mut self, span: usize, twiddles: &[Complex<T>]) {
-        for start in (0..self.count()).step_by(2 * span) {
-            for (twiddles, at) in twiddles.chunks_exact(1).zip(start..) {
-                let [sum, difference] = self.both(self.get(at), self.twiddled(at, 1, span, twiddles));
-                self.set(at, sum);
-                self.set(at + span, difference);
-            }
-        }
+    fn five(self, x: &mut [Point]) {
+        let (outer, inner) = (self.both(x[1], x[4]), self.both(x[2], x[3]));
+        let [sum, difference] = self.both(outer[0], inner[0]);
+        let cosines = self.both_scaled(self.both_scaled(x[0], 0.25, sum)[1], COSINE_GAP, difference);
+        x[0] = self.both(x[0], sum)[0];
+        let sines = [
+            self.both_scaled(outer[1], GOLDEN_SECTION, inner[1])[0],
+            self.both_scaled(inner[1], GOLDEN_SECTION, outer[1])[1],
+        ];
+        [x[4], x[1]] = self.both_scaled_and_turned(cosines[0], SIN_FIFTH, sines[0]);
+        [x[2], x[3]] = self.both_scaled_and_turned(cosines[1], SIN_FIFTH, sines[1]);
     }
 
     #[inline(always)]
-    fn join_four(&mut self, span: usize, twiddles: &[Complex<T>], is_inverse: bool) {
-        let [ahead, behind] = if is_inverse { [span, 3 * span] } else { [3 * span, span] };
-        for start in (0..self.count()).step_by(4 * span) {
-            for (twiddles, at) in twiddles.chunks_exact(3).zip(start..) {
-                let even = self.both(self.get(at), self.twiddled(at, 2, span, twiddles));
-                let odd = self.both(self.twiddled(at, 1, span, twiddles), self.twiddled(at, 3, span, twiddles));
-                let (level, turned) = (self.both(even[0], odd[0]), self.both_turned(even[1], odd[1]));
-                self.set(at, level[0]);
-                self.set(at + 2 * span, level[1]);
-                self.set(at + ahead, turned[0]);
-                self.set(at + behind, turned[1]);
-            }
-        }
+    fn four(self, x: [Point; 4]) -> [Point; 4] {
+        let (even, odd) = (self.both(x[0], x[2]), self.both(x[1], x[3]));
+        let (level, turned) = (self.both(even[0], odd[0]), self.both_turned(even[1], odd[1]));
+        [level[0], turned[1], level[1], turned[0]]
     }
 
-    /// The radix is `2 half + 1`. Points `k` and `-k` meet conjugate roots, so the cosines multiply their sum and the
-    /// sines their difference, and results `q` and `-q` share those products.
     #[inline(always)]
-    fn join_odd<const MOST: usize>(
-        &mut self,
-        half: usize,
-        span: usize,
-        twiddles: &[Complex<T>],
-        roots: &[[Complex<T>; 2]],
+    fn eight(self, x: &mut [Point]) {
+        let (even, odd) = (self.four([x[0], x[2], x[4], x[6]]), self.four([x[1], x[3], x[5], x[7]]));
+        [x[0], x[4]] = self.both(even[0], odd[0]);
+        [x[6], x[2]] = self.both_turned(even[2], odd[2]);
+        // The roots on the diagonals are `(1 - i) / √2` and `-(1 + i) / √2`.
+        let ([a, b], [c, d]) = (odd[1], odd[3]);
+        [x[1], x[5]] = self.both_scaled(even[1], FRAC_1_SQRT_2, [self.plus(a, b), self.minus(b, a)]);
+        [x[7], x[3]] = self.both_scaled(even[3], FRAC_1_SQRT_2, [self.minus(c, d), self.plus(c, d)]);
+    }
+
+    /// Transforms an odd number of points. If they have one part, they are real, and half of their spectrum is written.
+    ///
+    /// Points `k` and `-k` meet conjugate roots, so the cosines multiply their sum and the sines their difference, and
+    /// results `q` and `-q` share those products. The sums for some `q`s run `TOGETHER`, so that none waits for itself.
+    #[inline(always)]
+    pub fn odd<const PARTS: usize, const TOGETHER: usize>(
+        self,
+        x: &mut [Point],
+        spare: &mut [Point],
+        roots: &[Complex<T>],
     ) {
-        let (radix, zero) = (2 * half + 1, Point::<T, S>::zeroed());
-        let (mut pairs, roots) = ([[zero; 2]; MOST], &roots[..half.div_ceil(2) * half]);
-        let pairs = &mut pairs[..half];
-        for start in (0..self.count()).step_by(radix * span) {
-            for (twiddles, at) in twiddles.chunks_exact(2 * half).zip(start..) {
-                let first = self.get(at);
-                let mut total = first;
-                for (k, pair) in (1..).zip(pairs.iter_mut()) {
-                    *pair =
-                        self.both(self.twiddled(at, k, span, twiddles), self.twiddled(at, radix - k, span, twiddles));
-                    total = self.both(total, pair[0])[0];
+        let (radix, half, first) = (x.len(), x.len() / 2, x[0]);
+        let (pairs, mut total) = (&mut spare.as_chunks_mut::<2>().0[..half], first);
+        for k in 0..half {
+            for part in 0..PARTS {
+                let (ahead, behind) = (x[k + 1][part], x[radix - 1 - k][part]);
+                let sum = self.plus(ahead, behind);
+                (pairs[k][part], total[part]) = ([sum, self.minus(ahead, behind)], self.plus(total[part], sum));
+            }
+        }
+        x[0] = if PARTS == 1 { [total[0], ZERO] } else { total };
+        for batch in 0..half.div_ceil(TOGETHER) {
+            let (mut sums, mut rows) = ([[first, [ZERO; 2]]; TOGETHER], [roots; TOGETHER]);
+            for i in 0..TOGETHER {
+                rows[i] = &roots[(batch * TOGETHER + i) * half..][..half];
+            }
+            for k in 0..half {
+                for i in 0..TOGETHER {
+                    let [cos, sin] = self.point(rows[i][k]);
+                    for part in 0..PARTS {
+                        sums[i][0][part] = self.plus_product(cos, pairs[k][part][0], sums[i][0][part]);
+                        sums[i][1][part] = self.plus_product(sin, pairs[k][part][1], sums[i][1][part]);
+                    }
                 }
-                self.set(at, total);
-                for two in 0..half.div_ceil(2) {
-                    let mut sums = [[first, zero]; 2];
-                    for (&[sum, difference], roots) in pairs.iter().zip(&roots[two * half..][..half]) {
-                        for ([cosines, sines], root) in sums.iter_mut().zip(roots) {
-                            *cosines = self.add_multiple(*cosines, root.re, sum);
-                            *sines = self.add_multiple(*sines, root.im, difference);
-                        }
-                    }
-                    for (i, [cosines, sines]) in sums.into_iter().enumerate() {
-                        let q = 2 * two + i + 1;
-                        if q <= half {
-                            let [ahead, behind] = self.both_turned(cosines, sines);
-                            self.set(at + q * span, ahead);
-                            self.set(at + (radix - q) * span, behind);
-                        }
-                    }
+            }
+            for i in 0..TOGETHER {
+                if batch * TOGETHER + i < half {
+                    self.set_pair::<PARTS>(x, batch * TOGETHER + i + 1, sums[i]);
                 }
             }
         }
     }
 
+    /// Writes results `q` and `-q`, from the sums with the real and with the imaginary parts of the roots.
     #[inline(always)]
-    fn mirror(&mut self, pairs: &[([usize; 2], Complex<T>)], scale: T) {
-        let (simd, [scale, negated]) = (self.simd, [T::splat(self.simd, scale), T::splat(self.simd, -scale)]);
-        for &([low, high], twiddle) in pairs {
-            let [sum, difference] = self.both(self.get(low), self.get(high));
-            let [x, y] = self.both([sum[0], difference[1]], self.product([difference[0], sum[1]], twiddle));
-            self.set(high, [T::times(simd, y[0], scale), T::times(simd, y[1], negated)]);
-            self.set(low, [T::times(simd, x[0], scale), T::times(simd, x[1], scale)]);
+    pub fn set_pair<const PARTS: usize>(self, x: &mut [Point], q: usize, [cosines, sines]: [Point; 2]) {
+        if PARTS == 1 {
+            x[q] = [cosines[0], sines[0]];
+        } else {
+            [x[q], x[x.len() - q]] = self.both_turned(cosines, sines);
         }
     }
 }

@@ -7,10 +7,10 @@ use num_complex::Complex;
 use rustfft::num_traits::Zero;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
-use super::{PLAN_OVERHEAD, Plan, Transform, has_only, input_row, input_size, number, root};
+use super::{Crew, PLAN_OVERHEAD, Plan, Transform, has_only, number, numbers_of, root, turning};
 
-/// The number of columns that are copied into rows together: enough to use whole cache lines.
-const COLUMN_BLOCK: usize = 16;
+/// Short rows are copied, transformed and scaled this many numbers at a time, which stay in the first cache.
+const CACHED_NUMBERS: usize = 1024;
 
 pub struct Planned<T> {
     transform: Transform,
@@ -31,7 +31,7 @@ impl<T: FftNum + Pod> Planned<T> {
         let (Transform { length, inverse, .. }, points) = (transform, transform.points());
         let direction = if inverse { FftDirection::Inverse } else { FftDirection::Forward };
         let fft = FftPlanner::new().plan_fft(points, direction);
-        let twiddles = (0..if points < length { points } else { 0 }).map(|k| root(4 * k + length, 4 * length, false));
+        let twiddles = (0..if points < length { points } else { 0 }).map(|k| root(4 * k + length, 4 * length));
         Planned { transform, fft, twiddles: twiddles.collect() }
     }
 
@@ -41,19 +41,17 @@ impl<T: FftNum + Pod> Planned<T> {
         Scratch { sequence, fft: zeros(self.fft.get_inplace_scratch_len()) }
     }
 
-    fn transform_rows(&self, input: &[u8], output: &mut [u8], scratch: &mut Scratch<T>) {
+    fn transform_rows(&self, input: &[T], output: &mut [T], scratch: &mut Scratch<T>) {
         let Transform { length, inverse, real, .. } = self.transform;
         let bins = length / 2 + 1;
         if !real {
-            for (from, to) in cast_slice(input).chunks(length).zip(cast_slice_mut(output).chunks_mut(length)) {
-                to.copy_from_slice(from);
-                self.fft.process_with_scratch(to, &mut scratch.fft);
-            }
+            output[..input.len()].copy_from_slice(input);
+            self.fft.process_with_scratch(cast_slice_mut(output), &mut scratch.fft);
         } else if inverse {
-            let rows = cast_slice(input).chunks(bins).zip(cast_slice_mut(output).chunks_mut(length));
+            let rows = cast_slice(input).chunks(bins).zip(output.chunks_mut(length));
             rows.for_each(|(bins, samples)| self.real_inverse(bins, samples, scratch));
         } else {
-            let rows = cast_slice(input).chunks(length).zip(cast_slice_mut(output).chunks_mut(bins));
+            let rows = input.chunks(length).zip(cast_slice_mut(output).chunks_mut(bins));
             rows.for_each(|(samples, bins)| self.real_forward(samples, bins, scratch));
         }
     }
@@ -97,40 +95,24 @@ impl<T: FftNum + Pod> Planned<T> {
         }
         self.fft.process_with_scratch(packed, fft);
     }
-
-    /// Transforms columns of `From`s into columns of `To`s, by way of rows that stay in the cache.
-    fn transform_columns<From: Pod, To: Pod>(&self, input: &[&[u8]], output: &mut [&mut [u8]]) {
-        let [height, row_bytes] = input_size(input, output);
-        let (width, heights, mut scratch) = (row_bytes / size_of::<From>(), [height, output.len()], self.scratch());
-        let mut before = vec![From::zeroed(); heights[0] * COLUMN_BLOCK.min(width)];
-        let mut after = vec![To::zeroed(); heights[1] * COLUMN_BLOCK.min(width)];
-        for start in (0..width).step_by(COLUMN_BLOCK) {
-            let count = COLUMN_BLOCK.min(width - start);
-            let (before, after) = (&mut before[..count * heights[0]], &mut after[..count * heights[1]]);
-            for (i, row) in (0..height).filter_map(|i| input_row(input, output, i)).enumerate() {
-                let elements = &cast_slice::<_, From>(row)[start..][..count];
-                before.chunks_exact_mut(heights[0]).zip(elements).for_each(|(column, &x)| column[i] = x);
-            }
-            self.transform_rows(cast_slice(before), cast_slice_mut(after), &mut scratch);
-            for (i, row) in output.iter_mut().enumerate() {
-                let elements = &mut cast_slice_mut::<_, To>(row)[start..][..count];
-                after.chunks_exact(heights[1]).zip(elements).for_each(|(column, x)| *x = column[i]);
-            }
-        }
-    }
 }
 
 impl<T: FftNum + Pod> Plan for Planned<T> {
-    fn rows(&self, input: &[u8], output: &mut [u8]) {
-        self.transform_rows(input, output, &mut self.scratch());
+    fn rows(&self, crew: Crew<'_>, scale: f64, input: &[u8], output: &mut [u8]) {
+        let sizes = self.transform.numbers().map(|numbers| numbers * CACHED_NUMBERS.div_ceil(2 * self.fft.len()));
+        crew.stretches::<T>(numbers_of(input), cast_slice_mut(output), sizes, &|input, output| {
+            let (mut inputs, mut scratch, factor) = (input.chunks(sizes[0]), self.scratch(), number::<T>(scale));
+            for output in output.chunks_mut(sizes[1]) {
+                self.transform_rows(inputs.next().unwrap_or_default(), output, &mut scratch);
+                if scale != 1.0 {
+                    output.iter_mut().for_each(|x| *x = *x * factor);
+                }
+            }
+        });
     }
 
-    fn columns(&self, input: &[&[u8]], output: &mut [&mut [u8]]) {
-        match self.transform {
-            Transform { real: false, .. } => self.transform_columns::<Complex<T>, Complex<T>>(input, output),
-            Transform { inverse: false, .. } => self.transform_columns::<T, Complex<T>>(input, output),
-            Transform { inverse: true, .. } => self.transform_columns::<Complex<T>, T>(input, output),
-        }
+    fn columns(&self, crew: Crew<'_>, scale: f64, width: usize, input: &[u8], output: &mut [u8]) {
+        turning::columns(self, self.transform, crew, scale, width, input, output);
     }
 
     fn bytes(&self) -> usize {

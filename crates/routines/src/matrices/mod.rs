@@ -1,6 +1,7 @@
 //! Factorisations and solves of one matrix at a time, on one thread or several.
 
 mod bidiagonal;
+mod bisection;
 mod cholesky;
 mod division;
 mod element;
@@ -11,6 +12,7 @@ mod qr;
 mod reflections;
 mod secular;
 mod sharing;
+mod small;
 mod spectral;
 mod substitution;
 mod sylvester;
@@ -23,7 +25,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use element::Element;
 use faer::{MatMut, MatRef};
 use num_complex::{Complex32, Complex64};
-pub use sharing::{Alone, Threads};
+pub use small::{Factorisation, factorise_small};
+
+use crate::Threads;
 
 /// The element types.
 #[derive(Clone, Copy, Debug)]

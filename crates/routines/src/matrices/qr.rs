@@ -13,12 +13,13 @@ use std::sync::{Mutex, PoisonError};
 use bytemuck::cast_slice;
 use faer::reborrow::ReborrowMut;
 use faer::{Mat, MatMut, MatRef};
+use pulp::Arch;
 
 use super::element::{Element, largest_exponent, times_two_to};
 use super::reflections::{BLOCK, PANEL, Reflections};
-use super::sharing::{Alone, MOVE_WORK, Threads, for_each_strip, share, strip_width};
+use super::sharing::{Alone, MOVE_WORK, Threads, for_each_strip, for_each_tile, share, strip_width};
 use super::vectors::Columns;
-use super::{fill, matrix, matrix_mut};
+use super::{fill, matrix, matrix_mut, row, row_mut};
 
 /// The least size of a leaf. Twice this still fits in a core's own cache.
 const LEAF_BYTES: usize = 256 << 10;
@@ -26,8 +27,8 @@ const LEAF_BYTES: usize = 256 << 10;
 const LEAF_RATIO: usize = 8;
 /// A narrow leaf needs no more rows than this, and a few of its columns then fit in the first cache.
 const LEAF_ROWS: usize = 1024;
-/// The rows that are transposed together: enough to write whole cache lines.
-const COPIED_ROWS: usize = 16;
+/// The rows that are transposed together. Their addresses stay in registers.
+const COPIED_ROWS: usize = 8;
 
 /// Writes the factors. If `q` is empty it is not formed.
 pub fn qr<T: Element>(threads: &dyn Threads, a: &[T], [m, n]: [usize; 2], q: &mut [T], r: &mut [T]) {
@@ -37,7 +38,8 @@ pub fn qr<T: Element>(threads: &dyn Threads, a: &[T], [m, n]: [usize; 2], q: &mu
         return r.fill(T::nan_impl());
     };
     let (basis, scaled) = factorise(threads, matrix(a, [m, n]), &exponents, !q.is_empty());
-    fill(r, n, |i, j| if i > j { T::zeroed() } else { times_two_to(exponents[j])(scaled[(i, j)]) });
+    let scalings: Vec<_> = exponents.iter().map(|&exponent| times_two_to(exponent)).collect();
+    fill(r, n, |i, j| if i > j { T::zeroed() } else { scalings[j](scaled[(i, j)]) });
     if !q.is_empty() {
         let (k, width) = (m.min(n), q.len() / m);
         basis.multiply(threads, Mat::identity(k, k).as_ref(), matrix_mut(q, [m, width]));
@@ -53,14 +55,19 @@ fn column_exponents<T: Element>(threads: &dyn Threads, a: &[T], n: usize) -> Opt
     let band = length * strip_width(parts.len().div_ceil(length), a.len() * MOVE_WORK / 2);
     share(threads, parts.chunks(band).collect(), &|_, band| {
         let mut found = vec![0.0; length];
-        for row in band.chunks(length) {
-            for (peak, x) in found.iter_mut().zip(row) {
-                // NaN counts as infinite.
-                let size = x.widen().re.abs();
-                let size = if size < f64::INFINITY { size } else { f64::INFINITY };
-                *peak = if size > *peak { size } else { *peak };
-            }
-        }
+        Arch::new().dispatch(
+            #[inline(always)]
+            || {
+                for row in band.chunks(length) {
+                    for (peak, x) in found.iter_mut().zip(row) {
+                        // NaN counts as infinite.
+                        let size = x.widen().re.abs();
+                        let size = if size < f64::INFINITY { size } else { f64::INFINITY };
+                        *peak = if size > *peak { size } else { *peak };
+                    }
+                }
+            },
+        );
         let mut peaks = peaks.lock().unwrap_or_else(PoisonError::into_inner);
         found.iter().enumerate().for_each(|(at, &size)| peaks[at / each % n] = size.max(peaks[at / each % n]));
     });
@@ -176,22 +183,41 @@ fn multiply<T: Element>(
     x.matrix_mut().get_mut(..corner.nrows(), ..corner.ncols()).copy_from(corner);
     (corner.nrows()..m).zip(ones_from..width).for_each(|at| x.matrix_mut()[at] = T::one_impl());
     q.multiply(threads, &mut x);
-    // As transposes, since a copy is quickest when it writes along columns.
-    let (x, exponents) = (x.matrix().get(..m, ..).transpose(), vec![0; m]);
-    for_each_strip(threads, product.transpose_mut(), m * width * MOVE_WORK, &|[_, i], strip| {
-        copy(x.subcols(i, strip.ncols()), &exponents, strip);
+    let (height, x, band) = (x.height, &x, strip_width(m, m * width * MOVE_WORK));
+    for_each_tile(threads, product, [band, width], &|[first, _], mut rows| {
+        if rows.col_stride() != 1 {
+            return rows.copy_from(x.matrix().subrows(first, rows.nrows()));
+        }
+        let columns: Vec<&[T]> = x.chunks_exact(height).map(|column| &column[first..]).collect();
+        for i in 0..rows.nrows() {
+            row_mut(rows.rb_mut(), i).iter_mut().zip(&columns).for_each(|(to, from)| *to = from[i]);
+        }
     });
 }
 
-/// Copies a matrix between any layouts, and divides each column by two to its exponent.
-fn copy<T: Element>(from: MatRef<'_, T>, exponents: &[i32], mut to: MatMut<'_, T>) {
-    let scalings: Vec<_> = exponents[..from.ncols()].iter().map(|&exponent| times_two_to::<T>(-exponent)).collect();
-    for start in (0..from.nrows()).step_by(COPIED_ROWS) {
-        let count = COPIED_ROWS.min(from.nrows() - start);
-        let (from, mut to) = (from.subrows(start, count), to.rb_mut().subrows_mut(start, count));
-        assert!(from.shape() == to.shape());
-        for (j, scaled) in scalings.iter().enumerate() {
-            (0..count).for_each(|i| to[(i, j)] = scaled(from[(i, j)]));
-        }
+/// Copies a matrix of either layout into contiguous columns, and divides each by two to its exponent.
+fn copy<T: Element>(from: MatRef<'_, T>, exponents: &[i32], to: MatMut<'_, T>) {
+    let columns = to.col_iter_mut().map(|to| to.try_as_col_major_mut().expect("columns are contiguous").as_slice_mut());
+    let mut columns: Vec<_> =
+        columns.zip(exponents).map(|(to, &exponent)| (to, times_two_to::<T>(-exponent))).collect();
+    let whole = if from.col_stride() == 1 { from.nrows() / COPIED_ROWS } else { 0 };
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for tile in 0..whole {
+                let mut rows = [&[][..]; COPIED_ROWS];
+                for (i, slice) in rows.iter_mut().enumerate() {
+                    *slice = &row(from, tile * COPIED_ROWS + i)[..columns.len()];
+                }
+                for (j, (column, scaled)) in columns.iter_mut().enumerate() {
+                    let mut elements = [T::zeroed(); COPIED_ROWS];
+                    elements.iter_mut().zip(rows).for_each(|(x, row)| *x = scaled(row[j]));
+                    column.as_chunks_mut().0[tile] = elements;
+                }
+            }
+        },
+    );
+    for (j, (column, scaled)) in columns.iter_mut().enumerate() {
+        (whole * COPIED_ROWS..from.nrows()).for_each(|i| column[i] = scaled(from[(i, j)]));
     }
 }

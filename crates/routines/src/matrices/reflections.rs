@@ -22,6 +22,9 @@ const PAIRWISE_ROWS: usize = 256;
 /// The most rows that one call of faer sums over, which it does in a single chain.
 const CHAIN_ROWS: usize = 32;
 
+/// The elements that the search for the last row of a column rules out at a time.
+const SEARCHED: usize = 64;
+
 /// The product `q` of some reflections, the first on the left.
 pub struct Reflections<T> {
     /// Column `j` is the `v` of reflection `j`, and is zero above row `j`. It is all zero if nothing is reflected.
@@ -75,7 +78,11 @@ impl<T: Element> Reflections<T> {
         let run =
             Run { vectors: &self.vectors, height, taus: &self.taus, couplings: &self.couplings, side: Side::Plain };
         // A reflection does nothing to a column that is zero from its row down, which halves the work on a triangle.
-        let last_row = |column: &[T]| column.iter().rposition(|&x| x != T::zeroed());
+        let last_row = |column: &[T]| {
+            let is_used = |part: &[T]| part.iter().fold(false, |any, &x| any | (x != T::zeroed()));
+            let end = height - SEARCHED * column.rchunks(SEARCHED).position(is_used)?;
+            column[..end].iter().rposition(|&x| x != T::zeroed())
+        };
         let last_rows: Vec<Option<usize>> = x.chunks(height).map(last_row).collect();
         let step = if last_rows.len() >= MANY_COLUMNS { BLOCK } else { PANEL };
         for start in (0..count).step_by(step).rev() {

@@ -5,6 +5,8 @@
 
 use std::sync::OnceLock;
 
+use pulp::Arch;
+
 use super::sharing::{Threads, share};
 
 /// The number of roots or vectors that are one task.
@@ -76,8 +78,12 @@ impl Secular {
         let gap = if is_last { 2.0 * weights.iter().sum::<f64>() } else { poles[i + 1] };
         let (mut low, mut high, mut x) = (0.0, gap, gap / 2.0);
         for step in 0..MOST_STEPS {
-            let [(below, slope_below), (above, slope_above)] =
-                [0..i + 1, i + 1..count].map(|side| sum_and_slope(&poles[side.clone()], &weights[side], x));
+            let [(below, slope_below), (above, slope_above)] = [0..i + 1, i + 1..count].map(|side| {
+                Arch::new().dispatch(
+                    #[inline(always)]
+                    || sum_and_slope(&poles[side.clone()], &weights[side], x),
+                )
+            });
             let f = 1.0 + below + above;
             if f.abs() <= epsilon * (1.0 - below + above) {
                 break;
@@ -108,6 +114,7 @@ impl Secular {
 }
 
 /// `Σ weight / (pole - x)` and its derivative, in four chains, which run in vectors.
+#[inline(always)]
 fn sum_and_slope(poles: &[f64], weights: &[f64], x: f64) -> (f64, f64) {
     let (mut sums, mut slopes) = ([0.0; 4], [0.0; 4]);
     let mut add = |poles: &[f64], weights: &[f64]| {
@@ -118,7 +125,9 @@ fn sum_and_slope(poles: &[f64], weights: &[f64], x: f64) -> (f64, f64) {
         }
     };
     let ((poles, last_poles), (weights, last_weights)) = (poles.as_chunks::<4>(), weights.as_chunks::<4>());
-    poles.iter().zip(weights).for_each(|(poles, weights)| add(poles, weights));
+    for (poles, weights) in poles.iter().zip(weights) {
+        add(poles, weights);
+    }
     add(last_poles, last_weights);
     (sums.iter().sum(), slopes.iter().sum())
 }

@@ -3,12 +3,11 @@
 //! Every cut depends on shapes alone, and is made even if there is one thread. So threads decide only who runs a task,
 //! and never how a result is rounded.
 
-use std::sync::{Mutex, PoisonError};
-
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 
 use super::element::Element;
+pub(super) use crate::threads::{Alone, Threads, share};
 
 /// The fewest multiply-adds of a task: some twenty microseconds, which repay moving its operands to another core.
 const MIN_WORK: usize = 1 << 19;
@@ -18,30 +17,6 @@ pub const MOVE_WORK: usize = 16;
 const MIN_SIDE: usize = 64;
 /// From this length that packing no longer matters, so a side is halved however many parts there are.
 const LONG_SIDE: usize = 512;
-
-/// The threads that share the work on one matrix.
-pub trait Threads: Sync {
-    /// Calls `run` once for each task below `tasks`, on any threads, and waits for them all.
-    fn for_each(&self, tasks: usize, run: &(dyn Fn(usize) + Sync));
-}
-
-/// The calling thread alone.
-pub struct Alone;
-
-impl Threads for Alone {
-    fn for_each(&self, tasks: usize, run: &(dyn Fn(usize) + Sync)) {
-        (0..tasks).for_each(run);
-    }
-}
-
-/// Hands each of `tasks` to `run`, with its number.
-pub fn share<T: Send>(threads: &dyn Threads, tasks: Vec<T>, run: &(dyn Fn(usize, T) + Sync)) {
-    let slots: Vec<_> = tasks.into_iter().map(|task| Mutex::new(Some(task))).collect();
-    threads.for_each(slots.len(), &|number| {
-        let task = slots[number].lock().unwrap_or_else(PoisonError::into_inner).take();
-        run(number, task.expect("each task runs once"));
-    });
-}
 
 /// The size of the tiles of a result that takes `work` multiply-adds in all.
 pub fn tile_size(mut size: [usize; 2], work: usize) -> [usize; 2] {

@@ -16,7 +16,7 @@ use super::element::{Element, largest_exponent, scale, times_two_to};
 use super::reflections::Reflections;
 use super::sharing::{Alone, Threads, add_product};
 use super::vectors::Columns;
-use super::{bidiagonal, fill, qr, tridiagonal};
+use super::{bidiagonal, bisection, fill, qr, tridiagonal};
 
 /// The orders from which dividing and conquering finds the vectors sooner.
 const SVD_DIVIDES_FROM: usize = 48;
@@ -162,13 +162,13 @@ fn tall_svd<T: Element>(threads: &dyn Threads, a: Mat<T>, width: Option<usize>) 
         });
         return Some(Factors { left, ..square });
     }
-    let wanted = match width {
-        None => ComputeSvdVectors::No,
-        Some(width) if width == m => ComputeSvdVectors::Full,
-        Some(_) => ComputeSvdVectors::Thin,
+    let Some(width) = width else {
+        let values = bisection::singular_values::<T>(threads, &bidiagonal::reduce(threads, a.as_ref()).0);
+        return Some(Factors::new(&values, None, None));
     };
+    let wanted = if width == m { ComputeSvdVectors::Full } else { ComputeSvdVectors::Thin };
     let run = |a: MatRef<'_, T>, divides: bool| {
-        if let Some(width) = width.filter(|_| divides) {
+        if divides {
             return Some(divided_svd(threads, a, width));
         }
         // faer must not reach for its own QR factorisation, nor divide: where values are clustered, that can go wrong.
@@ -180,8 +180,7 @@ fn tall_svd<T: Element>(threads: &dyn Threads, a: Mat<T>, width: Option<usize>) 
         svd::svd(a, values.as_mut(), u, v, Par::Seq, MemStack::new(&mut scratch), params.into()).ok()?;
         Some(Factors { values, left, right })
     };
-    // Values alone could not be checked, and the iteration finds them as fast.
-    first_sound(&a, if width.is_some() { SVD_DIVIDES_FROM } else { usize::MAX }, &run)
+    first_sound(&a, SVD_DIVIDES_FROM, &run)
 }
 
 fn divided_svd<T: Element>(threads: &dyn Threads, a: MatRef<'_, T>, width: usize) -> Factors<T> {

@@ -14,8 +14,8 @@ use super::reflections::Reflections;
 use super::sharing::{Threads, share};
 use super::vectors::{Columns, HermitianPass, add_multiples, dot, line};
 
-/// The fewest elements of the triangle that are a task: some ten microseconds.
-const TASK_ELEMENTS: usize = 1 << 15;
+/// The fewest elements of the triangle that are a task: some five microseconds.
+const TASK_ELEMENTS: usize = 1 << 14;
 /// The most tasks of a step. Each has a partial product, and one thread adds those up.
 const MOST_TASKS: usize = 8;
 

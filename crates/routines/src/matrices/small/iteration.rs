@@ -1,0 +1,156 @@
+//! The QR iteration on a tridiagonal or a bidiagonal band.
+//!
+//! All lanes work towards the same last element. A *sweep* chases a bulge down to it, from the first element that no
+//! negligible coupling parts from it. That differs between lanes, and a lane that the sweep has not reached, or that is
+//! done, is rotated by the identity. So no matrix's result depends on the others.
+
+use super::lanes::{Float, Lanes, Matrix, two_to};
+use super::reductions::Band;
+use crate::matrices::division::Problem;
+
+/// The most sweeps for one value. It takes about two.
+const MOST_SWEEPS: usize = 30;
+
+#[derive(Clone, Copy)]
+struct Rotation<T> {
+    cos: Lanes<T>,
+    sin: Lanes<T>,
+}
+
+impl<T: Float> Rotation<T> {
+    /// The rotation that clears `y`, in the lanes where `reach` is positive, and what it makes of `x`.
+    #[inline(always)]
+    fn clearing(reach: Lanes<T>, x: Lanes<T>, y: Lanes<T>) -> (Self, Lanes<T>) {
+        let (square, zero) = ((x * x).plus_product(y, y), x.like(0.0));
+        let (length, turns) = (square.sqrt(), reach.if_positive(square - x.least_square(), zero));
+        let (cos, sin) = (turns.if_positive(x / length, x.like(1.0)), turns.if_positive(y / length, zero));
+        (Rotation { cos, sin }, turns.if_positive(length, x))
+    }
+
+    #[inline(always)]
+    fn apply(self, x: Lanes<T>, y: Lanes<T>) -> [Lanes<T>; 2] {
+        [(self.cos * x).plus_product(self.sin, y), (self.cos * y).minus_product(self.sin, x)]
+    }
+
+    /// Mixes columns `j` and `j + 1` of a basis, if it has any.
+    #[inline(always)]
+    fn turn(self, basis: &mut Matrix<T>, j: usize) {
+        if !basis.elements.is_empty() {
+            let (first, later) = basis.split(0, j);
+            for (x, y) in first.iter_mut().zip(later) {
+                [*x, *y] = self.apply(*x, *y);
+            }
+        }
+    }
+}
+
+/// The size below which an element of a band counts as 0, however small its neighbours are.
+#[inline(always)]
+fn floor<T: Float>(like: Lanes<T>) -> Lanes<T> {
+    like.like(two_to(-T::MAX_EXPONENT / 3))
+}
+
+/// Makes a band diagonal, and turns the left and the right basis with it. Eigenvalues have only the first. The result
+/// is positive in the lanes where that failed.
+#[inline(always)]
+pub fn diagonalise<T: Float>(
+    problem: Problem,
+    band: &mut Band<T>,
+    [left, right]: [&mut Matrix<T>; 2],
+    reach: &mut [Lanes<T>],
+) -> Lanes<T> {
+    let (zero, one) = (reach[0].like(0.0), reach[0].like(1.0));
+    let mut failed = zero;
+    for last in (1..band.diagonal.len()).rev() {
+        for sweeps in 0..=MOST_SWEEPS {
+            let first = find_reach(band, last, failed.if_positive(zero, one), reach);
+            match problem {
+                _ if first == last => break,
+                _ if sweeps == MOST_SWEEPS => failed = reach[last - 1].if_positive(one, failed),
+                Problem::Eigenvalues => sweep_tridiagonal(band, [first, last], reach, left),
+                Problem::SingularValues => sweep_bidiagonal(band, [first, last], reach, [left, right]),
+            }
+        }
+    }
+    failed
+}
+
+/// Makes `reach[i]` positive in the `wanted` lanes where element `i` is joined to the `last`. Returns the first such `i`.
+#[inline(always)]
+fn find_reach<T: Float>(band: &Band<T>, last: usize, mut wanted: Lanes<T>, reach: &mut [Lanes<T>]) -> usize {
+    for i in (0..last).rev() {
+        let sizes = band.diagonal[i].abs() + band.diagonal[i + 1].abs();
+        wanted = wanted.min(band.beside[i].abs() - floor(sizes).plus_product(sizes, sizes.like(T::EPSILON / 2.0)));
+        if !wanted.is_any_positive() {
+            return i + 1;
+        }
+        reach[i] = wanted;
+    }
+    0
+}
+
+#[inline(always)]
+fn sweep_tridiagonal<T: Float>(
+    band: &mut Band<T>,
+    [first, last]: [usize; 2],
+    reach: &[Lanes<T>],
+    basis: &mut Matrix<T>,
+) {
+    let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
+    // Wilkinson's shift: the eigenvalue of the last two rows that is nearer to the last element.
+    let (gap, square) = ((d[last - 1] - d[last]) * zero.like(0.5), e[last - 1] * e[last - 1]);
+    let root = square.plus_product(gap, gap).sqrt();
+    let shift = d[last] - square / gap.if_less(zero, gap - root, gap + root);
+    // `earlier` is the reach of the step before. Where that is not positive, the sweep starts here.
+    let (mut earlier, mut above, mut bulge) = (zero, zero, zero);
+    for i in first..last {
+        let (x, y) = (earlier.if_positive(above, d[i] - shift), earlier.if_positive(bulge, e[i]));
+        let (rotation @ Rotation { cos, sin }, length) = Rotation::clearing(reach[i], x, y);
+        if i > first {
+            e[i - 1] = earlier.if_positive(length, above);
+        }
+        let moved = (sin * (d[i + 1] - d[i])).plus_product(cos, e[i] + e[i]);
+        (d[i], d[i + 1]) = (d[i].plus_product(sin, moved), d[i + 1].minus_product(sin, moved));
+        (earlier, above) = (reach[i], (-e[i]).plus_product(cos, moved));
+        (bulge, e[i + 1]) = (sin * e[i + 1], cos * e[i + 1]);
+        rotation.turn(basis, i);
+    }
+    e[last - 1] = above;
+}
+
+#[inline(always)]
+fn sweep_bidiagonal<T: Float>(
+    band: &mut Band<T>,
+    [first, last]: [usize; 2],
+    reach: &[Lanes<T>],
+    [left, right]: [&mut Matrix<T>; 2],
+) {
+    let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
+    // The shift is the lesser singular value of the last two rows.
+    let (a, b, square) = (d[last - 1].abs(), d[last].abs(), e[last - 1] * e[last - 1]);
+    let mut shift = (a + a) * b / (square.plus_product(a + b, a + b).sqrt() + square.plus_product(a - b, a - b).sqrt());
+    // A zero on the diagonal would stop the bulge. Without a shift, it moves to the end instead.
+    for i in first..last {
+        shift = reach[i].if_positive(d[i].abs().if_less(floor(zero), zero, shift), shift);
+    }
+    let (mut earlier, mut above, mut bulge) = (zero, zero, zero);
+    for i in first..last {
+        // A multiple of `(d² - shift², d e)` whose squares are in range.
+        let size = d[i].abs() + shift;
+        let sign = shift.if_positive(d[i] / size, d[i].if_less(zero, zero.like(-1.0), zero.like(1.0)));
+        let (x, y) = (earlier.if_positive(above, d[i].abs() - shift), earlier.if_positive(bulge, sign * e[i]));
+        let (rotation, length) = Rotation::clearing(reach[i], x, y);
+        if i > first {
+            e[i - 1] = earlier.if_positive(length, above);
+        }
+        let ([corner, beside], [below, next]) =
+            (rotation.apply(d[i], e[i]), [rotation.sin * d[i + 1], rotation.cos * d[i + 1]]);
+        rotation.turn(right, i);
+
+        let (rotation, length) = Rotation::clearing(reach[i], corner, below);
+        (earlier, d[i], [above, d[i + 1]]) = (reach[i], length, rotation.apply(beside, next));
+        (bulge, e[i + 1]) = (rotation.sin * e[i + 1], rotation.cos * e[i + 1]);
+        rotation.turn(left, i);
+    }
+    e[last - 1] = above;
+}
