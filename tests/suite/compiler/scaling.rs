@@ -66,7 +66,7 @@ fn equal_numbers_are_one_constant() {
 /// The longer program has enough pieces to be translated as it is lowered.
 #[test]
 fn the_pieces_of_a_long_program_run_in_order() {
-    for (steps, threads) in [(1000, 3), (5000, 1), (5000, 3)] {
+    for (steps, threads) in [(1000, 3), (14_000, 1), (14_000, 3)] {
         let step = |x: Array, i: i32| (&x ^ (&x >> 3)) * 5 + i;
         let right = (0..steps).fold(1_i32, |x, i| (x ^ (x >> 3)).wrapping_mul(5).wrapping_add(i));
         let f = jit(|x: &Array| (0..steps).fold(x.clone(), step));

@@ -48,7 +48,8 @@ pub(super) fn routine(operands: &[&Type], axis: usize, keys: usize, descending: 
     let (count, width) = (shape[..axis].iter().product(), shape[axis + 1..].iter().product());
     let (dtypes, length) = (Vec::from_iter(operands.iter().map(|ty| ty.dtype)), shape[axis]);
     let longest = SIDE_BY_SIDE[usize::from(dtypes.len() > 1 || dtypes[0].size() < 4)];
-    let network = Network::new(count * width, length, longest).filter(|_| keys == 1 && !dtypes[0].is_complex());
+    let network = (keys == 1 && !dtypes[0].is_complex() && Network::suits(count * width, length, longest))
+        .then(|| Network::new(length, &Vec::from_iter(0..length)));
     let sort = Sort { dtypes, keys, descending, length, network };
     Arc::new(move |operands, results| {
         if width == 1 {

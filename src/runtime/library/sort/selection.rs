@@ -4,7 +4,7 @@
 //! elements below the bracket and collects those inside, which are few, and only those are arranged. If the counts show
 //! that the bracket has missed, the whole row is arranged instead. The answer is the same either way.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use tracelift_ir::Type;
@@ -28,12 +28,13 @@ const APART: usize = 8;
 pub(in crate::runtime::library) fn routine(x: &Type, descending: bool, total: bool) -> Routine {
     let (dtype, length) = (x.dtype, x.shape[x.rank() - 1]);
     let count = x.size() / length;
-    let (order, network) = (Order { dtype, descending, total }, Network::new(count, length, SIDE_BY_SIDE));
+    let order = Order { dtype, descending, total };
+    let networks = Network::suits(count, length, SIDE_BY_SIDE).then(LatestNetwork::default);
     Arc::new(move |operands, results| {
         let ranks = cast_slice::<_, i64>(operands[1]).iter().map(|&rank| (rank.max(0) as usize).min(length - 1));
         let ranks = Vec::from_iter(ranks);
         let selection = Selection::new(order, length, ranks.clone());
-        let network = network.as_ref().map(|network| network.reaching(&ranks));
+        let network = networks.as_ref().map(|latest| latest.reaching(length, &ranks));
         if let Some(network) = network.filter(|network| network.work() < selection.work()) {
             for_each_stretch(&operands[..1], results, count, network.work(), |_, x, positions| {
                 network.argsort_at(x[0], order, &ranks, cast_slice_mut(positions[0]));
@@ -59,6 +60,20 @@ pub(in crate::runtime::library) fn routine(x: &Type, descending: bool, total: bo
         }
         Ok(())
     })
+}
+
+/// The network for the ranks of the last call, which seldom change.
+#[derive(Default)]
+struct LatestNetwork(Mutex<(Vec<usize>, Option<Arc<Network>>)>);
+
+impl LatestNetwork {
+    fn reaching(&self, length: usize, ranks: &[usize]) -> Arc<Network> {
+        let (known, network) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if known != ranks {
+            (*known, *network) = (ranks.to_vec(), None);
+        }
+        network.get_or_insert_with(|| Arc::new(Network::new(length, ranks))).clone()
+    }
 }
 
 /// What is asked of every row.
