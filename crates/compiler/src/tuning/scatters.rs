@@ -26,7 +26,7 @@ pub(crate) const FETCHED_LINES: usize = 4;
 pub(crate) const LONG_SCATTER: usize = 4096;
 /// Among this many places, neighbouring updates seldom meet.
 pub(crate) const SELDOM_EQUAL: usize = 64;
-/// The neighbours in a batch that are compared to find whether it has long runs.
+/// The neighbours in a batch that are compared to find whether it has runs.
 pub(crate) const RUN_SAMPLES: usize = 8;
 /// Fewer positions than this are applied as they are computed.
 pub(crate) const SHORTEST_BATCH: usize = 32;

@@ -174,7 +174,7 @@ impl Batch<'_> {
             && node.dtype.size() >= 4
     }
 
-    /// Whether all but one of a few slots have the same address as the next.
+    /// Whether two or more of a few slots have the same address as the next.
     fn has_runs(&self, emitter: &mut Emitter) -> Value {
         let mut ends = emitter.b.index(0);
         for first in (0..BATCH - 1).step_by(BATCH / RUN_SAMPLES + 1) {
@@ -185,43 +185,57 @@ impl Batch<'_> {
             let differs = emitter.b.compare(Comparison::Ne, this, next);
             ends = emitter.b.binary(Binary::Add, ends, differs);
         }
-        let two = emitter.b.index(2);
-        emitter.b.compare(Comparison::Lt, ends, two)
+        let all_but_one = emitter.b.index(RUN_SAMPLES as i64 - 1);
+        emitter.b.compare(Comparison::Lt, ends, all_but_one)
     }
 
-    /// Keeps an element in registers for as long as its run lasts. Through memory, each update would wait several times
-    /// as long for the one before.
+    /// Passes an element from each update of its run to the next in registers. Through memory, each would wait several
+    /// times as long. Nothing branches on the end of a run, which cannot be predicted.
     fn apply_runs(&self, emitter: &mut Emitter) {
         let root = self.batches.formula.root;
         let (node, words) = (&emitter.graph[root], self.batches.row_bytes / emitter.graph[root].dtype.size());
+        let nowhere = self.write_sources(emitter);
         emitter.lanes = 1;
         let places = Vec::from_iter((0..words).map(|word| emitter.indices.constant(word as i64)));
-        // The carries are an address, and what is to be stored there.
-        let take = |emitter: &mut Emitter, address: Value| {
-            let elements = places.iter().map(|&place| emitter.load_at(address, node.dtype, place, Mask::ONE));
-            Vec::from_iter([address].into_iter().chain(elements))
-        };
-        let put_back = |emitter: &mut Emitter, held: &[Value]| {
-            for (&place, &element) in places.iter().zip(&held[1..]) {
-                emitter.store_now(held[0], node.dtype, place, element, Mask::ONE);
+        let held = vec![emitter.zero(node.dtype); words];
+        emitter.sweep(Sweep::new(self.count, UNROLLED, None), held, &mut |emitter, first, count, mut held| {
+            for update in 0..count as i64 {
+                let slot = emitter.indices.offset(first, update);
+                let access = emitter.access(self.sources, slot, size_of::<u64>(), Mask::ONE);
+                let [source, number] =
+                    [Kind::Index, Kind::I64].map(|kind| emitter.b.load(access, Type { kind, lanes: 1 }));
+                let continues = emitter.b.compare(Comparison::Eq, number, nowhere);
+                for (held, &place) in held.iter_mut().zip(&places) {
+                    let stored = emitter.load_at(source, node.dtype, place, Mask::ONE);
+                    *held = emitter.b.select(continues, *held, stored);
+                }
+                let (address, value) = (self.address(emitter, slot), self.value(emitter, slot));
+                match node.op {
+                    Op::Scatter(_, Combine::Join(monoid)) => held[0] = emitter.join(root, monoid, held[0], value),
+                    _ => wide::add(&mut emitter.b, node.dtype, &mut held, value),
+                }
+                for (&held, &place) in held.iter().zip(&places) {
+                    emitter.store_now(address, node.dtype, place, held, Mask::ONE);
+                }
             }
-        };
-        let first = self.address(emitter, places[0]);
-        let held = take(emitter, first);
-        let held = emitter.sweep(Sweep::new(self.count, 1, None), held, &mut |emitter, slot, _, held| {
-            let address = self.address(emitter, slot);
-            let is_new = emitter.b.compare(Comparison::Ne, address, held[0]);
-            emitter.b.begin_if(is_new);
-            put_back(emitter, &held);
-            let taken = take(emitter, address);
-            emitter.b.begin_else(&taken[1..]);
-            let (mut elements, value) = (emitter.b.end_if(&held[1..]), self.value(emitter, slot));
-            match node.op {
-                Op::Scatter(_, Combine::Join(monoid)) => elements[0] = emitter.join(root, monoid, elements[0], value),
-                _ => wide::add(&mut emitter.b, node.dtype, &mut elements, value),
-            }
-            [address].into_iter().chain(elements).collect()
+            held
         });
-        put_back(emitter, &held);
+    }
+
+    /// Writes where each update finds its element. For one that continues a run, that is the address which this gives, of
+    /// memory that no update writes.
+    fn write_sources(&self, emitter: &mut Emitter) -> Value {
+        let (nowhere, null) = (emitter.b.convert(self.addresses, Kind::I64), emitter.b.index(0));
+        let before = emitter.add_constant(self.addresses, -(size_of::<u64>() as i64));
+        emitter.b.store(at(before), null);
+        emitter.lanes = emitter.b.width() / 64;
+        emitter.for_each(Sweep::new(self.count, emitter.lanes, None), |emitter, slot, _| {
+            let [own, earlier] =
+                [self.addresses, before].map(|start| emitter.load_at(start, DType::I64, slot, Mask::ALL));
+            let continues = emitter.b.compare(Comparison::Eq, own, earlier);
+            let sources = emitter.b.select(continues, nowhere, own);
+            emitter.store_now(self.sources, DType::I64, slot, sources, Mask::ALL);
+        });
+        nowhere
     }
 }

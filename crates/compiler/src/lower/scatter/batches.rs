@@ -18,7 +18,7 @@ use crate::lower::emitter::Emitter;
 use crate::lower::kernel::{Scratch, TASK};
 use crate::lower::mask::Mask;
 use crate::lower::sweep::Sweep;
-use crate::tuning::{BATCH, DISTANT_BYTES, OWNED_BYTES, SEPARATE_BYTES, SHORTEST_BATCH};
+use crate::tuning::{BATCH, CACHE_LINE, DISTANT_BYTES, OWNED_BYTES, SEPARATE_BYTES, SHORTEST_BATCH};
 
 /// The room for a dropped update of an `f64` sum and its error. Each lane has its own, so that it waits for no other.
 pub(super) const SPARE_BYTES: usize = 2 * size_of::<f64>();
@@ -100,8 +100,10 @@ impl<'a> Batches<'a> {
         let spare_bytes = if self.owners > 1 { BATCH } else { lanes } * SPARE_BYTES + self.row_bytes;
         // Rows that overlapped would be slower than one that all lanes share.
         let spacing = if self.row.width == 1 { SPARE_BYTES } else { 0 };
-        let sizes = [BATCH * size_of::<i32>(), BATCH * size_of::<u64>(), BATCH * node.dtype.size(), spare_bytes];
-        let [positions, addresses, values, spare] = sizes.map(|bytes| scratch.take(emitter, bytes));
+        let [positions, values] = [size_of::<i32>(), node.dtype.size()].map(|size| scratch.take(emitter, BATCH * size));
+        let sizes = [CACHE_LINE + BATCH * size_of::<u64>(), BATCH * size_of::<u64>(), spare_bytes];
+        let [addresses, sources, spare] = sizes.map(|bytes| scratch.take(emitter, bytes));
+        let addresses = emitter.add_constant(addresses, CACHE_LINE as i64);
         let offsets: Vec<u64> = (0..lanes).map(|lane| (lane * spacing) as u64).collect();
         let (spare, offsets) = (emitter.b.convert(spare, Kind::I64), emitter.b.lanes(Kind::I64, &offsets));
         let spare = emitter.b.binary(Binary::Add, spare, offsets);
@@ -121,7 +123,8 @@ impl<'a> Batches<'a> {
                 self.place(emitter.indices, &self.ordered, position, &mut point);
                 emitter.for_each(Sweep::new(self.extent(&self.batched), BATCH, None), |emitter, first, count| {
                     let (batches, outer) = (self, &point);
-                    let batch = Batch { batches, outer, first, count, positions, addresses, values, spare, touched };
+                    let batch =
+                        Batch { batches, outer, first, count, positions, addresses, sources, values, spare, touched };
                     if self.has_narrow_positions {
                         batch.write_positions(emitter);
                     }
@@ -170,9 +173,10 @@ pub(super) struct Batch<'b> {
     outer: &'b Index,
     first: Expr,
     pub count: usize,
-    /// Scratch memory, with an element for each slot.
+    /// Scratch memory, with an element for each slot. There is room for an address before the first.
     positions: Value,
-    addresses: Value,
+    pub addresses: Value,
+    pub sources: Value,
     values: Value,
     /// The address for a dropped element in each lane.
     pub spare: Value,
