@@ -7,8 +7,8 @@ use super::registers::Registers;
 use crate::element;
 use crate::graph::{Graph, Id, Op};
 use crate::tuning::{
-    CACHED_BYTES, CHEAP, COPIED_CODE, COUNTED_NODES, EXPANDED_COST, EXPANSION, GATHER_COST, MAX_INLINED_COPIES, TINY,
-    UNCACHED,
+    CACHED_BYTES, CHEAP, COPIED_CODE, COUNTED_NODES, EXPANDED_COST, EXPANSION, FEWEST_SPLIT_POINTS, GATHER_COST,
+    MAX_INLINED_COPIES, NARROW_COST, TINY, UNCACHED,
 };
 
 /// How a node would be used if it were inlined.
@@ -42,6 +42,8 @@ struct Estimate {
     is_known: bool,
     /// Whether its consumers are supposed to load it.
     is_loaded: bool,
+    /// Whether `cost` includes some rows of 64-bit elements.
+    is_wide: bool,
 }
 
 pub(super) struct Costs<'a> {
@@ -68,6 +70,7 @@ impl Costs<'_> {
                 only: Some(id),
                 is_known: false,
                 is_loaded: true,
+                is_wide: false,
             };
             if can_inline(graph, id) && (node.size() > TINY || !registers.may_hold(id)) {
                 let own = own_cost(graph, id);
@@ -84,6 +87,8 @@ impl Costs<'_> {
                     } else {
                         inner.only
                     }));
+                    estimate.is_wide |= graph[operand].shape.last().is_some_and(|&last| last > 1)
+                        && (graph[operand].dtype.size() == 8 || !stored && inner.is_wide);
                     estimate.full_cost += inner.full_cost;
                     estimate.source = estimate.source.max(inner.source);
                 }
@@ -113,6 +118,19 @@ impl Costs<'_> {
 
     pub fn is_known(&self, id: Id) -> bool {
         self.estimates[id.index()].is_known
+    }
+
+    /// Whether a node is much work on 32 bits alone, such as a hash, and so had better not share its lanes with 64.
+    pub fn is_long_and_narrow(&self, id: Id) -> bool {
+        let (node, estimate) = (&self.graph[id], self.estimates[id.index()]);
+        // Shared operands may yet be inlined.
+        let cost = estimate.cost.max(estimate.full_cost / 4);
+        node.dtype.size() < 8 && !estimate.is_wide && cost >= NARROW_COST && node.size() >= FEWEST_SPLIT_POINTS
+    }
+
+    /// Whether a node is likely to be computed from 64-bit elements.
+    pub fn is_wide(&self, id: Id) -> bool {
+        self.estimates[id.index()].is_wide
     }
 
     /// Whether a node that is too large to store would be better passed on a tile at a time than computed again.

@@ -123,6 +123,11 @@ impl Formula {
         self.folded == other.folded && self.folds_like(other)
     }
 
+    /// Whether vectors along its rows have half the lanes, for the sake of some 64-bit value.
+    pub fn is_wide(&self) -> bool {
+        self.extents.iter().rposition(|&extent| extent > 1).is_some_and(|last| self.wide.has(Variable::Axis(last)))
+    }
+
     /// About the number of instructions that the formula takes with vectors of 256 bits.
     pub fn work(&self, graph: &Graph) -> usize {
         let lanes = if self.wide == Uses::default() { 8 } else { 4 };

@@ -4,7 +4,8 @@ use super::{Formula, Rows};
 use crate::graph::{Graph, Id, Op};
 use crate::index::{Indices, Read};
 use crate::tuning::{
-    MAX_FORMULAS, MAX_NEST_COST, MAX_NESTS, MAX_ROW_COST, MIN_BLOCKS, MIN_ROWS, MOST_LANES, PARALLEL_WORK,
+    FEWEST_SPLIT_POINTS, MAX_FORMULAS, MAX_NEST_COST, MAX_NESTS, MAX_ROW_COST, MIN_BLOCKS, MIN_ROWS, MOST_LANES,
+    NARROW_COST, PARALLEL_WORK,
 };
 
 /// Formulas that one loop nest computes, in order at each point. If one is a product, it is the first, and the others
@@ -35,6 +36,17 @@ impl Nest {
 
     pub fn formula(&self, root: Id) -> Option<&Formula> {
         self.formulas.iter().find(|formula| formula.root == root)
+    }
+
+    /// Whether work on 32 bits would have only the lanes of work on 64. A few cheap steps are not worth a pass of their own,
+    /// unless they come last, when more may follow.
+    fn would_halve_lanes(&self, formula: &Formula) -> bool {
+        let is_wide = self.formulas.iter().any(Formula::is_wide);
+        let is_plain = |formula: &Formula| formula.columns.is_none() && formula.points() >= FEWEST_SPLIT_POINTS;
+        is_wide != formula.is_wide()
+            && is_plain(formula)
+            && is_plain(self.leader())
+            && if is_wide { formula.along.is_none() } else { self.cost() >= NARROW_COST }
     }
 
     fn admits(&self, graph: &Graph, indices: &mut Indices, formula: &Formula) -> bool {
@@ -68,7 +80,7 @@ impl Nest {
                 let same_length = graph.operand(leader.root, 0).shape == graph.operand(formula.root, 0).shape;
                 same_space && same_length && (a.axis, a.strands) == (b.axis, b.strands)
             }
-            _ => same_space,
+            _ => same_space && !self.would_halve_lanes(formula),
         };
         let in_registers = |read: &Read| {
             self.formula(graph.owner(read.node)).is_none_or(|source| {

@@ -58,3 +58,7 @@ pub(crate) const WIDEST_ROW: usize = 64;
 pub(crate) const FEWEST_ROWS: usize = 16;
 /// The most cost of such a row. Beyond it, the code would outgrow L1.
 pub(crate) const MAX_ROW_COST: usize = 5000;
+/// The cost from which work on 32 bits gets a pass of its own, with twice the lanes of the work on 64 that uses it.
+pub(crate) const NARROW_COST: usize = 30;
+/// The fewest points that repay such a pass.
+pub(crate) const FEWEST_SPLIT_POINTS: usize = 256;

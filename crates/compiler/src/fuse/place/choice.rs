@@ -74,6 +74,16 @@ impl Placer<'_> {
         if uses.is_empty() {
             return true;
         }
+        let halves_lanes = |request: &&Use| {
+            let formula = &self.placement.formulas[request.formula];
+            (formula.is_wide() || self.costs.is_wide(formula.root))
+                && formula.columns.is_none()
+                && matches!(formula.kind(graph), None | Some(Op::Fold(_)))
+                && formula.points() >= node.size()
+        };
+        if matches!(node.op, Op::Elementwise(_)) && self.costs.is_long_and_narrow(id) && uses.iter().all(halves_lanes) {
+            return false;
+        }
         let loops = |id: Id| graph.regions[graph[id].region].loops;
         // Twin folds ask as one.
         let mut asked = FxHashSet::default();
