@@ -312,3 +312,26 @@ fn a_long_running_sum_keeps_zeros_infinities_and_small_terms() {
         }
     }
 }
+
+#[test]
+fn the_rows_of_a_transposed_matrix_are_folded_side_by_side() {
+    let f = |x: &Array| (x.t().square().sum(1), x.t().argmax(1), x.t().greater(2).any(1));
+    for (length, rows, dtype) in [(16, 37, F32), (19, ROWS, F32), (33, 64, F64), (131, 67, F32), (300, 21, F16), (4099, 17, F32)] {
+        // Eager ops transpose first, and then have the strands in the lanes.
+        compiled(f, normal(&[length, rows]).astype(dtype));
+    }
+    for length in [19, 500] {
+        assert_in_vectors(|x| x.t().square().sum(1), &[length, 208]);
+    }
+}
+
+#[test]
+fn a_long_function_of_32_bits_keeps_its_lanes_beside_64() {
+    let masked = |x: &Array| arange(512, I64).less(x.at(s![.., ..1]).astype(I64) << 33).select(x.tanh(), 0);
+    let kinds: [fn(&Array) -> Array; 2] = [masked, |x| x.tanh().astype(F64).sum(..)];
+    for kind in kinds {
+        let loops = text(kind, &[64, 512], Stage::Loops);
+        assert!(loops.contains("f32x16 = div") && !loops.contains("f32x8 = div"), "{loops}");
+        compiled(kind, normal(&[64, 512]));
+    }
+}

@@ -1,13 +1,14 @@
 //! The innermost loop of a nest that folds or accumulates: that over its ordered axis, which carries the running
 //! results.
 
+mod apart;
 mod extended;
 mod unbroken;
 
 use tracelift_ir::{Monoid, Scalar};
 
 use super::emitter::Emitter;
-use super::plan::{Plan, stranded_fold};
+use super::plan::{Plan, Strands, stranded_fold};
 use super::point::{self, Point};
 use super::sweep::{Sweep, Window};
 use super::{prefetch, strands};
@@ -45,19 +46,19 @@ impl Chain<'_> {
         if let Op::Cumulative { is_extended: true, .. } = graph[ordered[0].root].op {
             return self.extended_running_sum(emitter, plan, points);
         }
-        if plan.is_unbroken && terms.is_none() {
-            return self.fold_unbroken(emitter, plan, &points[0]);
-        }
-        let totals = if plan.is_in_turn && terms.is_none() {
-            points.iter().flat_map(|point| self.joined_strands(emitter, plan, point)).collect()
-        } else {
-            self.totals(emitter, plan, points, terms)
+        let totals = match plan.strands {
+            Strands::Unbroken if terms.is_none() => return self.fold_unbroken(emitter, plan, &points[0]),
+            Strands::InTurn if terms.is_none() => {
+                points.iter().flat_map(|point| self.joined_strands(emitter, plan, point)).collect()
+            }
+            Strands::Apart => self.fold_apart(emitter, plan, points),
+            _ => self.totals(emitter, plan, points, terms),
         };
         emitter.interleaving(|emitter| {
             for (number, formula) in ordered.iter().enumerate() {
                 let totals: Vec<Value> = totals[number..].iter().copied().step_by(ordered.len()).collect();
                 match graph[formula.root].op {
-                    Op::Fold(fold) if fold.strands > 1 => strands::finish(emitter, formula, fold, points, &totals),
+                    Op::Fold(fold) if plan.strands.are_in_lanes() => strands::finish(emitter, formula, fold, points, &totals),
                     Op::Fold(_) => points
                         .iter()
                         .zip(totals)
@@ -116,17 +117,17 @@ impl Chain<'_> {
         prefetch::emit(emitter, self.nest, &plan.streams, point);
         let others = self.nest.formulas.iter().filter(|formula| formula.along.is_none());
         point::emit(emitter, others.map(|formula| (formula, point.clone())), |emitter| {
-            self.take_in(emitter, point, running)
+            self.take_in(emitter, plan, point, running)
         });
     }
 
     /// Joins the term of each ordered formula at a point to its running result.
-    fn take_in(&self, emitter: &mut Emitter, point: &Point, running: &mut [Value]) {
+    fn take_in(&self, emitter: &mut Emitter, plan: &Plan, point: &Point, running: &mut [Value]) {
         for (formula, running) in self.ordered.iter().zip(running) {
             let term = term(emitter, formula, point);
             let joined = emitter.join(formula.root, monoid(emitter.graph, formula.root), *running, term);
             match emitter.graph[formula.root].op {
-                Op::Fold(fold) if fold.strands > 1 => *running = emitter.blend(point.mask, joined, *running),
+                Op::Fold(_) if plan.strands.are_in_lanes() => *running = emitter.blend(point.mask, joined, *running),
                 Op::Fold(_) => *running = joined,
                 _ => {
                     *running = joined;

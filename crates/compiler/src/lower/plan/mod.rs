@@ -37,14 +37,28 @@ pub(super) struct Loop {
     pub cuts: Vec<usize>,
 }
 
+/// Where the strands of a fold are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Strands {
+    /// There is no fold, or it has only one.
+    None,
+    /// In the lanes.
+    Across,
+    /// Likewise, and the copies of the body take in their few terms one after another, which needs fewer registers.
+    InTurn,
+    /// In the lanes together with the columns of thin rows, as those lie in memory.
+    Unbroken,
+    /// Each in vectors of its own, whose lanes hold different results, since the terms of one result lie far apart.
+    Apart,
+}
+
 /// The loops over the axes that are not ordered, outermost first. That over the ordered axis is inside them all.
 pub(super) struct Plan {
     pub loops: Vec<Loop>,
     pub lanes: usize,
     /// The role and the step of the loop over the ordered axis.
     pub terms: (Role, usize),
-    /// Whether the copies of a fold's body take in their few terms one after another, which needs fewer registers.
-    pub is_in_turn: bool,
+    pub strands: Strands,
     /// Whether a transposed tile is finished for one vector of lanes before the next, since their lines collide in L1.
     pub is_crowded: bool,
     /// The positions of the first loop in one tile of rows, if the nest is cut into such.
@@ -55,8 +69,6 @@ pub(super) struct Plan {
     pub starts: Option<Vec<usize>>,
     /// Present if the vectors of the last loop hold narrow elements side by side.
     pub packing: Option<Packing>,
-    /// Whether the vectors of a fold down thin rows run on from each row into the next, as those lie in memory.
-    pub is_unbroken: bool,
     /// What the nest fetches for the next tile.
     pub streams: Vec<Stream>,
 }
@@ -82,6 +94,12 @@ struct Planner<'a> {
     plan: Plan,
 }
 
+impl Strands {
+    pub fn are_in_lanes(self) -> bool {
+        !matches!(self, Strands::None | Strands::Apart)
+    }
+}
+
 impl Loop {
     /// Sets the loop's axes of a point to a position.
     pub fn place(&self, indices: &mut Indices, extents: &[usize], position: Expr, point: &mut Index) {
@@ -90,7 +108,7 @@ impl Loop {
     }
 }
 
-/// The fold of a nest, if it has strands, which then run across the lanes.
+/// The fold of a nest, if it has strands.
 pub(super) fn stranded_fold(graph: &Graph, nest: &Nest) -> Option<Fold> {
     match graph[nest.leader().root].op {
         Op::Fold(fold) if fold.strands > 1 => Some(fold),
@@ -121,26 +139,29 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         loops,
         lanes: 1,
         terms: (Role::Serial, 1),
-        is_in_turn: false,
+        strands: Strands::None,
         is_crowded: false,
         span,
         chained,
         starts,
         packing: None,
-        is_unbroken: false,
         streams,
     };
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
     planner.merge_axes(tile);
     match leader.along.zip(stranded_fold(graph, nest)) {
+        Some((along, fold)) if planner.vectorise_results(along, fold) => planner.plan.strands = Strands::Apart,
         Some((along, fold)) => {
+            planner.plan.strands = Strands::Across;
             (planner.plan.lanes, planner.plan.terms) = (planner.most_lanes(&[along]), (Role::Vector, fold.strands));
             planner.repeat_strands(along);
         }
         None => planner.vectorise(),
     }
     let copies = planner.unroll();
-    planner.plan.is_unbroken = planner.folds_whole_rows();
+    if planner.folds_whole_rows() {
+        planner.plan.strands = Strands::Unbroken;
+    }
     if let Some(field) = packed::field(graph, emitter.schedule, nest) {
         planner.pack(field);
     }

@@ -1,6 +1,6 @@
 //! Which loops take several steps at once, each with its own copy of the body.
 
-use super::{Loop, Planner, Role, Touch, stranded_fold};
+use super::{Loop, Planner, Role, Strands, Touch, stranded_fold};
 use crate::index::{Atom, Variable};
 use crate::tuning::{
     CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, PAGE, SHARING_ROWS, UNROLLED, UNROLLED_CODE,
@@ -38,7 +38,7 @@ impl Planner<'_> {
 
     /// What does not vary along a short loop is then computed once, and its loads and stores make whole rows.
     fn write_out_short_loops(&mut self) {
-        let (is_stranded, along) = (stranded_fold(self.graph, self.nest).is_some(), self.leader.along);
+        let (is_stranded, along) = (self.plan.strands == Strands::Across, self.leader.along);
         for position in (usize::from(self.plan.span.is_some())..self.plan.loops.len()).rev() {
             let (each, longest) = (&self.plan.loops[position], self.longest_step(position));
             // The lanes of such a fold run down thin rows. Loading those once is worth more than keeping to the registers.
@@ -73,9 +73,12 @@ impl Planner<'_> {
     /// The strands of neighbouring rows are joined in one vector.
     fn join_rows_together(&mut self) {
         if let Some(fold) = stranded_fold(self.graph, self.nest).filter(|fold| fold.block <= FEW_TERMS)
+            && self.plan.strands == Strands::Across
             && let Some(last) = self.plan.loops.len().checked_sub(1)
         {
-            self.plan.is_in_turn = fold.block < 2 * fold.strands && self.plan.loops.iter().all(|each| each.step == 1);
+            if fold.block < 2 * fold.strands && self.plan.loops.iter().all(|each| each.step == 1) {
+                self.plan.strands = Strands::InTurn;
+            }
             self.lengthen(last, self.plan.lanes.min(self.plan.loops[last].extent / 2));
         }
     }
@@ -129,7 +132,7 @@ impl Planner<'_> {
         let running = match self.plan.terms.0 {
             Role::Rows => copies / self.terms(),
             // Beside a costlier body, joining more rows together would save too little to repay compiling them.
-            _ if self.plan.is_in_turn && copies * self.nest.cost() <= CHEAP_CODE => {
+            _ if self.plan.strands == Strands::InTurn && copies * self.nest.cost() <= CHEAP_CODE => {
                 copies / self.terms().div_ceil(self.plan.lanes)
             }
             _ => copies,

@@ -6,9 +6,10 @@ use super::super::access::near_vectors;
 use super::super::packed::Packing;
 use super::super::position::Spread;
 use super::super::transpose::{even_stride, transposing_cost};
-use super::{Loop, Planner, Role, Touch, stranded_fold};
+use super::{Loop, Planner, Role, Strands, Touch, stranded_fold};
 use crate::element::Field;
 use crate::fuse::Formula;
+use crate::graph::Fold;
 use crate::index::{Expr, Index, Uses, Variable};
 use crate::tuning::{CACHE_LINE, PACKED_STRIDE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
 
@@ -48,10 +49,12 @@ impl Planner<'_> {
         let unbroken = self.unbroken();
         let choices = (outermost..self.plan.loops.len()).rev().filter_map(|position| self.along_loop(position));
         let best = choices.chain(unbroken).min_by(|a, b| a.cost.total_cmp(&b.cost));
-        let Some(Choice { lanes, position, shape, .. }) = best.filter(|best| best.cost <= self.nest.cost() as f64)
-        else {
-            return;
-        };
+        if let Some(best) = best.filter(|best| best.cost <= self.nest.cost() as f64) {
+            self.adopt(best);
+        }
+    }
+
+    fn adopt(&mut self, Choice { lanes, position, shape, .. }: Choice) {
         self.plan.lanes = lanes;
         (self.plan.loops[position].role, self.plan.loops[position].step) = (Role::Vector, lanes);
         match shape {
@@ -78,6 +81,23 @@ impl Planner<'_> {
                 self.plan.span = self.plan.span.map(|span| if position == 0 { span * inner.extent } else { span });
             }
         }
+    }
+
+    /// Puts the results of a fold across the lanes, if its strands there would need far costlier loads, as they do in a
+    /// transposed matrix.
+    pub(super) fn vectorise_results(&mut self, along: usize, fold: Fold) -> bool {
+        let is_far = |touch: &Touch| self.indices.stride(touch.position, Variable::Axis(along)).is_some_and(|stride| stride.abs() > 1);
+        let is_thin = self.graph[self.leader.root].shape[fold.axis + 1..].iter().any(|&size| size > 1);
+        if is_thin || !self.touches.iter().any(is_far) {
+            return false;
+        }
+        let lanes = self.most_lanes(&[along]);
+        let point = self.probe(&Axes::from_slice(&[along]), lanes, lanes, 0);
+        let strains: f64 = self.strains(&point, lanes).iter().flatten().map(|strain| strain.cost).sum();
+        let across = (self.nest.cost() as f64 + strains) / lanes as f64;
+        let choices = (0..self.plan.loops.len()).filter_map(|position| self.along_loop(position));
+        let best = choices.min_by(|a, b| a.cost.total_cmp(&b.cost)).filter(|best| 1.5 * best.cost < across);
+        best.map(|best| self.adopt(best)).is_some()
     }
 
     /// Lengthens the steps of the last loop to whole vectors of packed elements, if its loads lie close enough.
@@ -120,7 +140,8 @@ impl Planner<'_> {
         };
         let is_shuffled =
             |formula: &Formula| formula.counts.is_empty() && self.graph[formula.root].dtype != DType::Bool;
-        row.axes[0] > fold.axis
+        self.plan.strands == Strands::Across
+            && row.axes[0] > fold.axis
             && (row.step, self.plan.terms.1) == (row.extent, fold.strands)
             && outer.iter().all(|each| each.step == 1)
             && self.guards.is_empty()
