@@ -316,7 +316,9 @@ fn a_long_running_sum_keeps_zeros_infinities_and_small_terms() {
 #[test]
 fn the_rows_of_a_transposed_matrix_are_folded_side_by_side() {
     let f = |x: &Array| (x.t().square().sum(1), x.t().argmax(1), x.t().greater(2).any(1));
-    for (length, rows, dtype) in [(16, 37, F32), (19, ROWS, F32), (33, 64, F64), (131, 67, F32), (300, 21, F16), (4099, 17, F32)] {
+    for (length, rows, dtype) in
+        [(16, 37, F32), (19, ROWS, F32), (33, 64, F64), (131, 67, F32), (300, 21, F16), (4099, 17, F32)]
+    {
         // Eager ops transpose first, and then have the strands in the lanes.
         compiled(f, normal(&[length, rows]).astype(dtype));
     }

@@ -58,7 +58,9 @@ impl Chain<'_> {
             for (number, formula) in ordered.iter().enumerate() {
                 let totals: Vec<Value> = totals[number..].iter().copied().step_by(ordered.len()).collect();
                 match graph[formula.root].op {
-                    Op::Fold(fold) if plan.strands.are_in_lanes() => strands::finish(emitter, formula, fold, points, &totals),
+                    Op::Fold(fold) if plan.strands.are_in_lanes() => {
+                        strands::finish(emitter, formula, fold, points, &totals)
+                    }
                     Op::Fold(_) => points
                         .iter()
                         .zip(totals)

@@ -86,7 +86,9 @@ impl Planner<'_> {
     /// Puts the results of a fold across the lanes, if its strands there would need far costlier loads, as they do in a
     /// transposed matrix.
     pub(super) fn vectorise_results(&mut self, along: usize, fold: Fold) -> bool {
-        let is_far = |touch: &Touch| self.indices.stride(touch.position, Variable::Axis(along)).is_some_and(|stride| stride.abs() > 1);
+        let is_far = |touch: &Touch| {
+            self.indices.stride(touch.position, Variable::Axis(along)).is_some_and(|stride| stride.abs() > 1)
+        };
         let is_thin = self.graph[self.leader.root].shape[fold.axis + 1..].iter().any(|&size| size > 1);
         if is_thin || !self.touches.iter().any(is_far) {
             return false;
@@ -229,7 +231,7 @@ impl Planner<'_> {
                 }
                 (Spread::Varying(_), _) => gather + 4.0,
             };
-            let uses = self.indices.uses(at);
+            let uses = self.indices.uses(position);
             let hoisted_from = self.leader.along.filter(|&along| !uses.has(Variable::Axis(along)));
             let steps =
                 self.indices.terms(base).0.into_iter().filter(|term| self.indices.uses(term.0).has(Variable::Step(0)));
