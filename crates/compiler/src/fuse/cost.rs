@@ -34,6 +34,8 @@ struct Estimate {
     cost: usize,
     /// The same, with everything inlined that can be.
     full_cost: usize,
+    /// The same, as far as the operands are about as large as the node.
+    even_cost: usize,
     /// The size of the largest array that would then be read.
     source: usize,
     /// The one large array that is read, if `cost` supposes no other.
@@ -66,6 +68,7 @@ impl Costs<'_> {
             let mut estimate = Estimate {
                 cost: load,
                 full_cost: load,
+                even_cost: load,
                 source: node.size(),
                 only: Some(id),
                 is_known: false,
@@ -74,7 +77,7 @@ impl Costs<'_> {
             };
             if can_inline(graph, id) && (node.size() > TINY || !registers.may_hold(id)) {
                 let own = own_cost(graph, id);
-                estimate = Estimate { cost: own, full_cost: own, ..Estimate::default() };
+                estimate = Estimate { cost: own, full_cost: own, even_cost: own, ..Estimate::default() };
                 let mut large = SmallVec::<[Option<Id>; 3]>::new();
                 let mut operands = node.operands.clone();
                 operands.dedup();
@@ -90,12 +93,14 @@ impl Costs<'_> {
                     estimate.is_wide |= graph[operand].shape.last().is_some_and(|&last| last > 1)
                         && (graph[operand].dtype.size() == 8 || !stored && inner.is_wide);
                     estimate.full_cost += inner.full_cost;
+                    estimate.even_cost += if graph[operand].size() * 4 < node.size() { 0 } else { inner.even_cost };
                     estimate.source = estimate.source.max(inner.source);
                 }
                 large.dedup();
                 estimate.only = if let [only] = large[..] { only } else { None };
                 let total = |cost: usize| (cost * steps(graph, id)).min(u32::MAX as usize);
                 (estimate.cost, estimate.full_cost) = (total(estimate.cost), total(estimate.full_cost));
+                estimate.even_cost = total(estimate.even_cost);
                 estimate.is_loaded = users[id.index()] > 1 && estimate.cost > CHEAP;
             }
             estimate.is_known = match node.op {
@@ -124,8 +129,12 @@ impl Costs<'_> {
     pub fn is_long_and_narrow(&self, id: Id) -> bool {
         let (node, estimate) = (&self.graph[id], self.estimates[id.index()]);
         // Shared operands may yet be inlined.
-        let cost = estimate.cost.max(estimate.full_cost / 4);
-        node.dtype.size() < 8 && !estimate.is_wide && cost >= NARROW_COST && node.size() >= FEWEST_SPLIT_POINTS
+        let cost = estimate.cost.max(estimate.even_cost / 4);
+        matches!(node.op, Op::Elementwise(_))
+            && node.dtype.size() < 8
+            && !estimate.is_wide
+            && cost >= NARROW_COST
+            && node.size() >= FEWEST_SPLIT_POINTS
     }
 
     /// Whether a node is likely to be computed from 64-bit elements.

@@ -74,16 +74,6 @@ impl Placer<'_> {
         if uses.is_empty() {
             return true;
         }
-        let halves_lanes = |request: &&Use| {
-            let formula = &self.placement.formulas[request.formula];
-            (formula.is_wide() || self.costs.is_wide(formula.root))
-                && formula.columns.is_none()
-                && matches!(formula.kind(graph), None | Some(Op::Fold(_)))
-                && formula.points() >= node.size()
-        };
-        if matches!(node.op, Op::Elementwise(_)) && self.costs.is_long_and_narrow(id) && uses.iter().all(halves_lanes) {
-            return false;
-        }
         let loops = |id: Id| graph.regions[graph[id].region].loops;
         // Twin folds ask as one.
         let mut asked = FxHashSet::default();
@@ -103,7 +93,8 @@ impl Placer<'_> {
             has_one_user: uses.iter().all(|request| request.formula == uses[0].formula),
         };
         let inlines = self.costs.should_inline(id, demand);
-        let hopes = inlines && self.costs.wants_tile(id, demand) && (self.may_tile)(id);
+        let loses_lanes = || self.costs.is_long_and_narrow(id) && uses.iter().all(|request| self.is_wide(id, request));
+        let hopes = inlines && (self.costs.wants_tile(id, demand) || loses_lanes()) && (self.may_tile)(id);
         self.placement.hoped.extend(hopes.then_some(id));
         inlines && !hopes
     }
@@ -156,6 +147,15 @@ impl Placer<'_> {
             && !matches!(node.op, Op::Pad(_) | Op::Concatenate(_))
             && cost::own_cost(graph, id) <= WIDENING_COST
             && !(is_hoisted && joins_matrices)
+    }
+
+    /// Whether a request is for every element of a node, by a formula whose 64-bit values halve its lanes.
+    fn is_wide(&self, id: Id, request: &Use) -> bool {
+        let formula = &self.placement.formulas[request.formula];
+        (formula.is_wide() || self.costs.is_wide(formula.root))
+            && formula.columns.is_none()
+            && matches!(formula.kind(self.graph), None | Some(Op::Fold(_)))
+            && formula.points() >= self.graph[id].size()
     }
 
     /// Whether an array gives the positions of a request, and they are not the starts of runs that fill a vector.
