@@ -4,6 +4,7 @@ mod back_ends;
 mod bundles;
 mod convolutions;
 mod few_rows;
+mod folds;
 mod fusion;
 mod jacobians;
 mod layouts;

@@ -16,6 +16,7 @@ mod kinds;
 mod operations;
 mod overlap;
 mod pieces;
+mod shuffles;
 #[cfg(test)]
 mod tests;
 

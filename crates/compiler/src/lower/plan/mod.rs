@@ -3,11 +3,14 @@
 //!
 //! No choice here changes the order in which any result is added up.
 
+mod packing;
 mod seams;
+mod strands;
 mod unroll;
 mod vector;
 
 use smallvec::smallvec;
+pub(super) use strands::Strands;
 use tracelift_ir::{Axes, Shape};
 
 use super::emitter::Emitter;
@@ -35,21 +38,6 @@ pub(super) struct Loop {
     pub role: Role,
     pub step: usize,
     pub cuts: Vec<usize>,
-}
-
-/// Where the strands of a fold are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Strands {
-    /// There is no fold, or it has only one.
-    None,
-    /// In the lanes.
-    Across,
-    /// Likewise, and the copies of the body take in their few terms one after another, which needs fewer registers.
-    InTurn,
-    /// In the lanes together with the columns of thin rows, as those lie in memory.
-    Unbroken,
-    /// Each in vectors of its own, whose lanes hold different results, since the terms of one result lie far apart.
-    Apart,
 }
 
 /// The loops over the axes that are not ordered, outermost first. That over the ordered axis is inside them all.
@@ -92,12 +80,6 @@ struct Planner<'a> {
     touches: Vec<Touch>,
     guards: Vec<Guard>,
     plan: Plan,
-}
-
-impl Strands {
-    pub fn are_in_lanes(self) -> bool {
-        !matches!(self, Strands::None | Strands::Apart)
-    }
 }
 
 impl Loop {
@@ -150,12 +132,7 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
     planner.merge_axes(tile);
     match leader.along.zip(stranded_fold(graph, nest)) {
-        Some((along, fold)) if planner.vectorise_results(along, fold) => planner.plan.strands = Strands::Apart,
-        Some((along, fold)) => {
-            planner.plan.strands = Strands::Across;
-            (planner.plan.lanes, planner.plan.terms) = (planner.most_lanes(&[along]), (Role::Vector, fold.strands));
-            planner.repeat_strands(along);
-        }
+        Some((along, fold)) => planner.place_strands(along, fold),
         None => planner.vectorise(),
     }
     let copies = planner.unroll();

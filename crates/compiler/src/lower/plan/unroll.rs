@@ -1,7 +1,7 @@
 //! Which loops take several steps at once, each with its own copy of the body.
 
 use super::{Loop, Planner, Role, Strands, Touch, stranded_fold};
-use crate::index::{Atom, Variable};
+use crate::index::Variable;
 use crate::tuning::{
     CHAINS, CHEAP_CODE, FEW_TERMS, MAX_CHAINS, MOST_LANES, PAGE, SHARING_ROWS, UNROLLED, UNROLLED_CODE,
 };
@@ -16,24 +16,6 @@ impl Planner<'_> {
             self.overlap_chains();
         }
         self.copies()
-    }
-
-    /// If the ordered axis was joined from short rows, takes as many terms at once as end on the end of a row. The row and
-    /// the column of each lane are then known, and need no gather.
-    pub(super) fn repeat_strands(&mut self, along: usize) {
-        let terms = self.touches.iter().flat_map(|touch| self.indices.terms(touch.position).0);
-        let rows = terms.filter_map(|(atom, _)| match self.indices.as_atom(atom)? {
-            Atom::Quotient(x, by) | Atom::Remainder(x, by) => {
-                self.indices.uses(*x).has(Variable::Axis(along)).then_some(*by as usize)
-            }
-            _ => None,
-        });
-        let strands = self.plan.terms.1;
-        let Some(row) = rows.max().filter(|_| self.leader.blocks(self.graph).is_none()) else { return };
-        let step = row * (strands >> row.trailing_zeros().min(strands.ilog2()));
-        if step.min(self.leader.extents[along]) / self.plan.lanes * self.nest.cost() <= UNROLLED_CODE {
-            self.plan.terms.1 = step;
-        }
     }
 
     /// What does not vary along a short loop is then computed once, and its loads and stores make whole rows.

@@ -1,22 +1,18 @@
 //! Which loop runs across the lanes.
 
-use tracelift_ir::{Axes, DType};
+use tracelift_ir::Axes;
 
 use super::super::access::near_vectors;
-use super::super::packed::Packing;
 use super::super::position::Spread;
 use super::super::transpose::{even_stride, transposing_cost};
-use super::{Loop, Planner, Role, Strands, Touch, stranded_fold};
-use crate::element::Field;
-use crate::fuse::Formula;
-use crate::graph::Fold;
+use super::{Loop, Planner, Role, Touch};
 use crate::index::{Expr, Index, Uses, Variable};
-use crate::tuning::{CACHE_LINE, PACKED_STRIDE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
+use crate::tuning::{CACHE_LINE, PAGE, UNROLLED, UNROLLED_CODE, WIDEST_ROW};
 
 /// A way to fill the lanes.
-struct Choice {
+pub(super) struct Choice {
     /// The instructions for each point.
-    cost: f64,
+    pub cost: f64,
     lanes: usize,
     /// The position of the loop across the lanes.
     position: usize,
@@ -33,12 +29,12 @@ enum Shape {
 }
 
 /// A load or a store that takes more than one instruction.
-struct Strain {
+pub(super) struct Strain {
     position: Expr,
     /// The distance between its lanes, if that is even.
     stride: Option<i64>,
     is_store: bool,
-    cost: f64,
+    pub cost: f64,
 }
 
 impl Planner<'_> {
@@ -54,7 +50,7 @@ impl Planner<'_> {
         }
     }
 
-    fn adopt(&mut self, Choice { lanes, position, shape, .. }: Choice) {
+    pub(super) fn adopt(&mut self, Choice { lanes, position, shape, .. }: Choice) {
         self.plan.lanes = lanes;
         (self.plan.loops[position].role, self.plan.loops[position].step) = (Role::Vector, lanes);
         match shape {
@@ -83,74 +79,6 @@ impl Planner<'_> {
         }
     }
 
-    /// Puts the results of a fold across the lanes, if its strands there would need far costlier loads, as they do in a
-    /// transposed matrix.
-    pub(super) fn vectorise_results(&mut self, along: usize, fold: Fold) -> bool {
-        let is_far = |touch: &Touch| {
-            self.indices.stride(touch.position, Variable::Axis(along)).is_some_and(|stride| stride.abs() > 1)
-        };
-        let is_thin = self.graph[self.leader.root].shape[fold.axis + 1..].iter().any(|&size| size > 1);
-        if is_thin || !self.touches.iter().any(is_far) {
-            return false;
-        }
-        let lanes = self.most_lanes(&[along]);
-        let point = self.probe(&Axes::from_slice(&[along]), lanes, lanes, 0);
-        let strains: f64 = self.strains(&point, lanes).iter().flatten().map(|strain| strain.cost).sum();
-        let across = (self.nest.cost() as f64 + strains) / lanes as f64;
-        let choices = (0..self.plan.loops.len()).filter_map(|position| self.along_loop(position));
-        let best = choices.min_by(|a, b| a.cost.total_cmp(&b.cost)).filter(|best| 1.5 * best.cost < across);
-        best.map(|best| self.adopt(best)).is_some()
-    }
-
-    /// Lengthens the steps of the last loop to whole vectors of packed elements, if its loads lie close enough.
-    pub(super) fn pack(&mut self, field: Field) {
-        let Some(last) = self.plan.loops.last().filter(|last| last.role == Role::Vector) else { return };
-        let (axes, step, lanes, position) = (last.axes.clone(), last.step, self.plan.lanes, self.plan.loops.len() - 1);
-        let span = self.plan.span.filter(|_| position == 0);
-        let fits = |&count: &usize| {
-            let step = step * count / lanes;
-            count > lanes && step <= last.extent && span.is_none_or(|span| span.is_multiple_of(step))
-        };
-        let counts = [512, 256, 128].into_iter().filter(|&bits| bits <= self.width).map(|bits| bits / 8 / field.0);
-        let Some(count) = counts.into_iter().find(fits) else { return };
-        let point = self.probe(&axes, count, step * count / lanes, 0);
-        let is_near = |touch: &Touch| {
-            let position = self.indices.at(touch.position, &point);
-            match self.indices.spread(position, count).1 {
-                Spread::Uniform => true,
-                Spread::Fixed(offsets) => offsets[0].abs_diff(offsets[count - 1]) as usize <= PACKED_STRIDE * count,
-                Spread::Varying(_) => false,
-            }
-        };
-        if self.plan.loops.iter().all(|each| each.role != Role::Rows) && self.touches.iter().all(is_near) {
-            (self.plan.loops[position].step, self.plan.packing) =
-                (step * count / lanes, Some(Packing { field, count }));
-        }
-    }
-
-    /// Whether a fold runs down thin rows that it reads whole, as they lie in memory, and so need not transpose.
-    pub(super) fn folds_whole_rows(&self) -> bool {
-        let (Some(along), Some(fold), [outer @ .., row]) =
-            (self.leader.along, stranded_fold(self.graph, self.nest), &self.plan.loops[..])
-        else {
-            return false;
-        };
-        let is_plain = |touch: &Touch| {
-            let stride = |axis: usize| self.indices.stride(touch.position, Variable::Axis(axis));
-            matches!((stride(along), stride(row.axes[row.axes.len() - 1])),
-                (Some(down), Some(across)) if down == 0 || (down, across) == (row.extent as i64, 1))
-        };
-        let is_shuffled =
-            |formula: &Formula| formula.counts.is_empty() && self.graph[formula.root].dtype != DType::Bool;
-        self.plan.strands == Strands::Across
-            && row.axes[0] > fold.axis
-            && (row.step, self.plan.terms.1) == (row.extent, fold.strands)
-            && outer.iter().all(|each| each.step == 1)
-            && self.guards.is_empty()
-            && self.nest.formulas.iter().all(is_shuffled)
-            && self.touches.iter().all(is_plain)
-    }
-
     /// Whether each step of a loop moves some array on by whole pages.
     fn collides(&self, position: usize) -> bool {
         let axes = &self.plan.loops[position].axes;
@@ -162,7 +90,7 @@ impl Planner<'_> {
         })
     }
 
-    fn along_loop(&mut self, position: usize) -> Option<Choice> {
+    pub(super) fn along_loop(&mut self, position: usize) -> Option<Choice> {
         let Loop { ref axes, extent, .. } = self.plan.loops[position];
         // The lanes of a vector must have equally many terms.
         self.ragged_axis().is_none_or(|axis| !axes.contains(&axis)).then_some(())?;
@@ -196,7 +124,7 @@ impl Planner<'_> {
     }
 
     /// The point of a typical vector of a loop over some axes: that at `offset` in a step.
-    fn probe(&mut self, axes: &Axes, lanes: usize, step: usize, offset: usize) -> Index {
+    pub(super) fn probe(&mut self, axes: &Axes, lanes: usize, step: usize, offset: usize) -> Index {
         let extents = &self.leader.extents;
         let extent = axes.iter().map(|&axis| extents[axis]).product::<usize>();
         let (mut point, pass) = (self.indices.axes(extents), self.indices.counter(0, extent.max(step) / step - 1));
@@ -208,7 +136,7 @@ impl Planner<'_> {
     }
 
     /// The loads and stores at a point that are not plain, unless the point cannot be a vector.
-    fn strains(&mut self, point: &[Expr], lanes: usize) -> Option<Vec<Strain>> {
+    pub(super) fn strains(&mut self, point: &[Expr], lanes: usize) -> Option<Vec<Strain>> {
         let mut strains = Vec::new();
         for &Touch { position, is_store, bytes, in_row } in &self.touches {
             // No instruction gathers elements of under four bytes, so those go one by one.
