@@ -119,7 +119,9 @@ PROGRAMS = {
     ),
     "complex_gram": (lambda a: a.conj().T @ a, f64(331, 213) + 1j * f64(331, 213)),
     "byte_blend": (
-        lambda x, y: ((x[..., :3].astype("uint16") * x[..., 3:] + y.astype("uint16") * (255 - x[..., 3:])) >> 8).astype("uint8"),
+        lambda x, y: ((x[..., :3].astype("uint16") * x[..., 3:] + y.astype("uint16") * (255 - x[..., 3:])) >> 8).astype(
+            "uint8"
+        ),
         ints(256, 721, 1283, 4, dtype=np.uint8),
         ints(256, 721, 1283, 3, dtype=np.uint8),
     ),

@@ -37,7 +37,7 @@ fn packed_arithmetic_wraps_as_wide_arithmetic_does() {
         |x, y| x.less(y).select(x, 7) + x.greater_equal(100).select(y, x),
         |x, y| x.less_equal(y) ^ !x.greater(1) & (x & 3).equal(y & 3),
         |x, y| x.not_equal(y).astype(x.dtype()) + x.astype(Bool).astype(y.dtype()),
-        |x, y| (x.astype(I8).astype(I16) * y.astype(U8).astype(I16) >> 3).astype(I8),
+        |x, y| ((x.astype(I8).astype(I16) * y.astype(U8).astype(I16)) >> 3).astype(I8),
         |x, y| x.astype(I8).abs().maximum(y.astype(I8) >> 2).astype(U16) - x.astype(U16),
         |x, y| x * y.at(s![.., ..1]) + y.at(s![0, 5]),
     ];
@@ -102,7 +102,7 @@ fn narrow_arithmetic_fills_whole_vectors_on_every_machine() {
     for machine in [Machine::AVX512, Machine::AVX2, Machine::NEON] {
         let distance = loops(|x| x.greater(9).select(x - 9, 9 - x), &[256], U8, machine);
         assert!(distance.contains("sub_bytes") && !distance.contains(" u8["), "{distance}");
-        let scaled = loops(|x| (x.astype(U16) * 77 >> 8).astype(U8), &[256], U8, machine);
+        let scaled = loops(|x| ((x.astype(U16) * 77) >> 8).astype(U8), &[256], U8, machine);
         assert!(scaled.contains("mul_shorts") && !scaled.contains(" u8["), "{scaled}");
         assert!(!loops(|x| x / 3, &[256], U8, machine).contains("_bytes"));
     }
