@@ -114,3 +114,14 @@ fn the_channels_of_pixels_share_their_loads() {
     let [loads, shuffles] = ["i32x4 = load", "= bytes"].map(|name| text.matches(name).count());
     assert!(loads > 0 && 3 * loads == 2 * shuffles && !text.contains(" u8["), "{text}");
 }
+
+#[test]
+fn a_short_row_ends_in_a_packed_vector_that_may_replace_its_operand() {
+    let text = loops(|x| x + x.at(s![0]), &[100, 39], U8, Machine::AVX2);
+    assert!(text.contains("add_bytes") && !text.contains(" u8["), "{text}");
+    let steps: Pair = |x, y| fori_loop(0, 9, |_, x: &Array| x * 3 + y.at(s![0]), x);
+    for (length, dtype) in [(9, I16), (23, U8), (39, I8), (70, U16), (255, U8)] {
+        let x = integers([7, length], dtype);
+        check(0, steps, &x, &x.flip(0));
+    }
+}

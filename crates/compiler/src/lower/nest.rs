@@ -47,7 +47,20 @@ impl Loops<'_> {
             });
         }
         let window = share.window.filter(|&(position, _)| position == depth).map(|(_, window)| window);
-        if let Some(starts) = plan.starts.as_ref().filter(|_| depth + 1 == plan.loops.len() && window.is_none()) {
+        let is_whole_row = depth + 1 == plan.loops.len() && window.is_none();
+        let unpacked: Vec<Point>;
+        let points = match plan.packed_row.filter(|_| is_whole_row) {
+            Some(packing) => {
+                let is_left = |point: &&Point| self.packed_row(emitter, each, packing, point).is_none();
+                unpacked = points.iter().filter(is_left).cloned().collect();
+                &unpacked
+            }
+            None => points,
+        };
+        if points.is_empty() {
+            return;
+        }
+        if let Some(starts) = plan.starts.as_ref().filter(|_| is_whole_row) {
             return points.iter().for_each(|point| self.overlapping(emitter, each, starts, point));
         }
         let sweep = Sweep { extent: each.extent, step: each.step, cuts: &each.cuts, window };
@@ -84,13 +97,25 @@ impl Loops<'_> {
             let (first, count) = (emitter.indices.offset(first, offset as i64), packing.count.min(count - offset));
             let position = emitter.in_lanes(first, count);
             let index = at(emitter, position);
-            if count < packing.count || packed::emit(emitter, nest, packing, &index).is_none() {
+            if count < packing.count || packed::emit(emitter, nest, packing, &[index]).is_none() {
                 let vectors = emitter.vectors(first, count).into_iter();
                 let points: Vec<_> =
                     vectors.map(|(position, mask)| Point { index: at(emitter, position), mask }).collect();
                 self.body(emitter, &points, None);
             }
         }
+    }
+
+    /// Writes out the last loop in packed vectors, or else stores nothing.
+    fn packed_row(&self, emitter: &mut Emitter, last: &Loop, packing: Packing, outer: &Point) -> Option<()> {
+        let at = |start: usize| {
+            let first = emitter.indices.constant(start.min(last.extent - packing.count) as i64);
+            let (position, mut index) = (emitter.in_lanes(first, packing.count), outer.index.clone());
+            last.place(emitter.indices, &self.nest.leader().extents, position, &mut index);
+            index
+        };
+        let points: Vec<_> = (0..last.extent).step_by(packing.count).map(at).collect();
+        packed::emit(emitter, self.nest, packing, &points)
     }
 
     /// Writes out the last loop. A result may replace an operand, so each vector is stored only once the next is computed.

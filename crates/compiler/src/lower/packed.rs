@@ -56,27 +56,30 @@ fn can_pack(graph: &Graph, id: Id) -> bool {
     }
 }
 
-/// Computes and stores one vector of each formula at a point, or else stores nothing.
-pub(super) fn emit(emitter: &mut Emitter, nest: &Nest, packing: Packing, point: &[Expr]) -> Option<()> {
+/// Computes a vector of each formula at each point, and only then stores them all, so they may overlap. Or else stores nothing.
+pub(super) fn emit(emitter: &mut Emitter, nest: &Nest, packing: Packing, points: &[Index]) -> Option<()> {
     let (graph, Packing { field, count }) = (emitter.graph, packing);
-    let mut packer = Packer { emitter, packing, known: FxHashMap::default(), current: FxHashMap::default() };
-    for formula in &nest.formulas {
-        let value = packer.compute(formula.root, point, u64::MAX >> (64 - count))?;
-        packer.current.insert(formula.root, value);
-    }
-    let (current, mut stores) = (packer.current, Vec::new());
-    for root in nest.formulas.iter().map(|formula| formula.root) {
-        if emitter.schedule.reach(root) > Reach::Registers {
-            let position = emitter.indices.flatten(point, &graph[root].shape);
-            let position = emitter.stored_position(root, position);
-            let (base, Spread::Fixed(offsets)) = emitter.indices.spread(position, count) else { return None };
-            (even_stride(&offsets) == Some(1)).then(|| stores.push((root, base)))?;
+    let mut stores = Vec::new();
+    for point in points {
+        let mut packer = Packer { emitter, packing, known: FxHashMap::default(), current: FxHashMap::default() };
+        for formula in &nest.formulas {
+            let value = packer.compute(formula.root, point, u64::MAX >> (64 - count))?;
+            packer.current.insert(formula.root, value);
+        }
+        let current = packer.current;
+        for root in nest.formulas.iter().map(|formula| formula.root) {
+            if emitter.schedule.reach(root) > Reach::Registers {
+                let position = emitter.indices.flatten(point, &graph[root].shape);
+                let position = emitter.stored_position(root, position);
+                let (base, Spread::Fixed(offsets)) = emitter.indices.spread(position, count) else { return None };
+                (even_stride(&offsets) == Some(1)).then(|| stores.push((root, base, current[&root])))?;
+            }
         }
     }
-    for (root, base) in stores {
+    for (root, base, value) in stores {
         let size = graph[root].dtype.size();
         let access = emitter.access(emitter.addresses[&root], base, size, Mask::ONE);
-        emitter.store_low_bytes(access, current[&root], field.0, size);
+        emitter.store_low_bytes(access, value, field.0, size);
     }
     Some(())
 }

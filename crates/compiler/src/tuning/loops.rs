@@ -62,3 +62,7 @@ pub(crate) const SHARING_ROWS: usize = 4;
 pub(crate) const STREAMED_BYTES: usize = 2 << 20;
 /// The most distance between the narrow elements that are loaded into one packed vector, each of which costs a shuffle.
 pub(crate) const PACKED_STRIDE: usize = 4;
+/// The most packed vectors of a row that are written out. They all wait in registers until the last is computed.
+pub(crate) const PACKED_ROW: usize = 8;
+/// A shorter row that is joined from pieces is not packed, since those would be loaded in still smaller pieces.
+pub(crate) const SHORTEST_PACKED_JOIN: usize = 32;

@@ -57,6 +57,8 @@ pub(super) struct Plan {
     pub starts: Option<Vec<usize>>,
     /// Present if the vectors of the last loop hold narrow elements side by side.
     pub packing: Option<Packing>,
+    /// The same for a short row, whose vectors are all written out. The last overlaps the one before.
+    pub packed_row: Option<Packing>,
     /// What the nest fetches for the next tile.
     pub streams: Vec<Stream>,
 }
@@ -127,6 +129,7 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         chained,
         starts,
         packing: None,
+        packed_row: None,
         streams,
     };
     let mut planner = Planner { graph, indices, nest, leader, width, is_wide, touches, guards, plan };
@@ -140,7 +143,7 @@ pub(super) fn plan(emitter: &mut Emitter, nest: &Nest, tile: Option<(Rows, usize
         planner.plan.strands = Strands::Unbroken;
     }
     if let Some(field) = packed::field(graph, emitter.schedule, nest) {
-        planner.pack(field);
+        planner.pack(field, copies);
     }
     planner.halve_vectors(copies);
     planner.cut(copies);
@@ -209,7 +212,11 @@ impl Planner<'_> {
     fn most_lanes(&self, axes: &[usize]) -> usize {
         let is_wide = |formula: &Formula| {
             let node = &self.graph[formula.root];
-            node.dtype.size() == 8 || axes.iter().any(|&axis| formula.wide.has(Variable::Axis(axis)))
+            // Long sums down columns need no shuffle, so fuller vectors would only have to be taken apart for their `f64`.
+            let is_down_columns = axes.iter().all(|&axis| Some(axis) > formula.along);
+            node.dtype.size() == 8
+                || is_down_columns && matches!(node.op, Op::Cumulative { is_extended: true, .. })
+                || axes.iter().any(|&axis| formula.wide.has(Variable::Axis(axis)))
         };
         self.width / if self.is_wide || self.nest.formulas.iter().any(is_wide) { 64 } else { 32 }
     }

@@ -10,10 +10,11 @@ use crate::tuning::CHEAP_CODE;
 
 impl Planner<'_> {
     /// Takes a row that does not fill its one vector as two of half the length, if it is cheap and the machine has no good
-    /// mask for it.
+    /// mask for it. A vector of under four bytes would be loaded a lane at a time.
     pub(super) fn halve_vectors(&mut self, copies: usize) {
         let (Some(last), lanes) = (self.plan.loops.last(), self.plan.lanes) else { return };
-        if self.lacks_mask(last, lanes) && self.most_overlapping(copies) >= 2 {
+        let fills_words = self.touches.iter().all(|touch| lanes / 2 * touch.bytes >= 4);
+        if fills_words && self.lacks_mask(last, lanes) && self.most_overlapping(copies) >= 2 {
             self.plan.lanes /= 2;
             self.plan.loops.last_mut().into_iter().for_each(|last| last.step /= 2);
         }
