@@ -91,10 +91,16 @@ impl Sort {
     fn rows(&self, operands: &[&[u8]], results: &mut [&mut [u8]], count: usize) {
         let work = WORK * self.length;
         let tasks = if count >= task_count(work.saturating_mul(count)) { 1 } else { task_count(work) };
+        // Counting is quicker than a network. The first row stands for the others, which are sorted either way.
+        let has_few_keys = || {
+            let first = operands[0].get(..self.length);
+            first.is_some_and(|first| Classes::of(self.dtypes[0], first, self.descending, 1).is_some())
+        };
+        let network = self.network.as_ref().filter(|_| !has_few_keys());
         let sort = |_, operands: &[&[u8]], results: &mut [&mut [u8]]| match self.dtypes[..] {
             [DType::F32 | DType::I32 | DType::U32] => self.sort_alone::<u32>(operands[0], results[0], tasks),
             [DType::F64 | DType::I64 | DType::U64] => self.sort_alone::<u64>(operands[0], results[0], tasks),
-            _ => match &self.network {
+            _ => match network {
                 Some(network) => self.sort_short(network, operands, results),
                 None => self.sort_together(operands, results, tasks),
             },
