@@ -133,11 +133,12 @@ fn choose<T: Float>(transform: Transform) -> Box<dyn Plan> {
         Batch::Columns => true,
     } && points <= MOST_IN_LANES;
     let is_long = points > if batch == Batch::Few { LONG_ALONE } else { LONG_ROW };
-    if is_long
-        && !(fits_lanes && batch == Batch::Columns)
-        && let Some(plan) = Long::new(unit, transform, MOST_IN_LANES)
-    {
-        return Box::new(plan);
+    if is_long && !(fits_lanes && batch == Batch::Columns) {
+        // A long prime cannot be cut, and a group of such rows would outgrow the cache.
+        return match Long::new(unit, transform, MOST_IN_LANES) {
+            Some(plan) => Box::new(plan),
+            None => Box::new(Planned::<T>::new(transform)),
+        };
     }
     if fits_lanes { Box::new(InLanes::new(unit, transform)) } else { Box::new(Planned::<T>::new(transform)) }
 }

@@ -6,7 +6,7 @@ use super::{Planner, Role, Touch, stranded_fold};
 use crate::fuse::Formula;
 use crate::graph::Fold;
 use crate::index::{Atom, Variable};
-use crate::tuning::UNROLLED_CODE;
+use crate::tuning::{MOST_LANES, UNROLLED_CODE};
 
 /// Where the strands of a fold are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,8 +44,11 @@ impl Planner<'_> {
     /// Puts the results of a fold across the lanes, if its strands there would need far costlier loads, as they do in a
     /// transposed matrix.
     fn vectorise_results(&mut self, along: usize, fold: Fold) -> bool {
+        // Terms that lie closer are shuffled from a few vectors, and have too few results beside them to overlap chains.
         let is_far = |touch: &Touch| {
-            self.indices.stride(touch.position, Variable::Axis(along)).is_some_and(|stride| stride.abs() > 1)
+            self.indices
+                .stride(touch.position, Variable::Axis(along))
+                .is_some_and(|stride| stride.unsigned_abs() as usize >= MOST_LANES / 2)
         };
         let is_thin = self.graph[self.leader.root].shape[fold.axis + 1..].iter().any(|&size| size > 1);
         if is_thin || !self.touches.iter().any(is_far) {
