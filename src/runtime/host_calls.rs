@@ -13,7 +13,7 @@ use tracelift_ir::{Primitive, Type};
 
 use super::convention::with_convention;
 use super::journal::Journal;
-use super::threads::{Task, Words};
+use super::threads::{Order, Task, Words};
 use super::{Buffer, Options, Routine, StandardMode, effects, library, threads};
 use crate::error::Error;
 
@@ -70,9 +70,9 @@ pub(crate) struct Context<'a> {
 
 impl Context<'_> {
     /// Calls `run(seat, task, words)` for each task of the kernel with this number.
-    fn run_tasks(&self, tasks: usize, number: usize, words: Words, run: &Task) {
+    fn run_tasks(&self, tasks: usize, number: usize, order: Order, words: Words, run: &Task) {
         let timer = self.times.get(number).map(|total| (total, Instant::now()));
-        threads::for_each_seated(tasks, self.threads, words, run);
+        threads::for_each_seated(tasks, self.threads, order, words, run);
         if let Some((total, start)) = timer {
             total.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed);
         }
@@ -152,7 +152,8 @@ with_convention!(
     /// The table must hold the arrays that the kernel was compiled for, and the context scratch memory for each thread.
     unsafe fn launch(context: &Context, kernel: Kernel, table: usize, tasks: usize, number: usize) -> usize {
         let words = [kernel as usize, table, context.scratch, context.scratch_bytes];
-        context.run_tasks(tasks, number, words, &|seat, task, [kernel, table, scratch, scratch_bytes]| {
+        let order = Order::alternating(tasks, context.threads);
+        context.run_tasks(tasks, number, order, words, &|seat, task, [kernel, table, scratch, scratch_bytes]| {
             // SAFETY: the first word is the kernel's address. Tasks write disjoint elements, and those that overlap in time
             // have different seats, so different scratch.
             unsafe { mem::transmute::<usize, Kernel>(kernel)(table, scratch + seat * scratch_bytes, task) };
@@ -177,7 +178,7 @@ with_convention!(
         let Context { routines, scratch, scratch_bytes, times, .. } = *context;
         let (options, first) = (Options::current().with_threads(1), Mutex::new((tasks, None)));
         let lock = || first.lock().unwrap_or_else(PoisonError::into_inner);
-        context.run_tasks(tasks, number, [0; 4], &|seat, task, _| {
+        context.run_tasks(tasks, number, Order::Ascending, [0; 4], &|seat, task, _| {
             if lock().0 < task {
                 return;
             }

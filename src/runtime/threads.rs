@@ -11,6 +11,7 @@
 use std::any::Any;
 use std::cell::{Cell, UnsafeCell};
 use std::mem;
+use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicI32};
@@ -30,6 +31,38 @@ const SPINS: usize = 200;
 
 thread_local! {
     static TEAM: Cell<Option<Arc<Team>>> = const { Cell::new(None) };
+    static LAST_ORDER: Cell<Order> = const { Cell::new(Order::Ascending) };
+}
+
+/// The order in which the tasks of one thread's share are begun.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Order {
+    Ascending,
+    Descending,
+}
+
+impl Order {
+    /// The opposite of what this gave the thread last time, if some share has several tasks.
+    ///
+    /// A kernel mostly reads the rows that the one before it read or wrote. If they outgrow a cache, it holds only the last of
+    /// them, and going through them in the same order would evict each just before it is needed.
+    pub fn alternating(tasks: usize, threads: usize) -> Order {
+        if tasks <= threads {
+            return Order::Ascending;
+        }
+        LAST_ORDER.set(if LAST_ORDER.get() == Order::Ascending { Order::Descending } else { Order::Ascending });
+        LAST_ORDER.get()
+    }
+
+    /// The last of some tasks.
+    fn last(self, tasks: Range<usize>) -> usize {
+        if self == Order::Ascending { tasks.end - 1 } else { tasks.start }
+    }
+
+    /// The task that comes so many places before `last`.
+    fn before(self, last: usize, places: usize) -> usize {
+        if self == Order::Ascending { last - places } else { last + places }
+    }
 }
 
 /// What a job's tasks are given by value, which spares a helper fetching it from the caller's stack.
@@ -40,17 +73,17 @@ pub(crate) type Task<'a> = dyn Fn(usize, usize, Words) + Sync + 'a;
 
 /// Runs `f(task)` for every task below `tasks`, on up to `threads` threads.
 pub(crate) fn for_each(tasks: usize, threads: usize, f: &(dyn Fn(usize) + Sync)) {
-    for_each_seated(tasks, threads, [0; 4], &|_, task, _| f(task));
+    for_each_seated(tasks, threads, Order::Ascending, [0; 4], &|_, task, _| f(task));
 }
 
 /// Runs `f(seat, task, words)` for every task. Calls that overlap in time have different seats, all below `threads`.
-pub(crate) fn for_each_seated(tasks: usize, threads: usize, words: Words, f: &Task) {
+pub(crate) fn for_each_seated(tasks: usize, threads: usize, order: Order, words: Words, f: &Task) {
     if threads <= 1 || !(2..=i32::MAX as usize).contains(&tasks) {
-        return (0..tasks).for_each(|task| f(0, task, words));
+        return (0..tasks).rev().for_each(|places| f(0, order.before(order.last(0..tasks), places), words));
     }
     let kept = TEAM.try_with(Cell::take).ok().flatten().filter(|team| team.seats.len() == threads);
     let team = kept.unwrap_or_else(|| Arc::new(Team::new(threads)));
-    team.run(tasks, words, f);
+    team.run(tasks, order, words, f);
     let panic = team.panic.0.lock().unwrap_or_else(PoisonError::into_inner).take();
     // This fails only while the thread is ending, when there is no use in keeping the team.
     let _ = TEAM.try_with(|slot| slot.set(Some(team)));
@@ -80,12 +113,14 @@ impl Patience {
 #[repr(align(128))]
 struct Apart<T>(T);
 
-/// One seat's share of a job: the tasks up to `end`.
+/// One seat's share of a job.
 #[derive(Clone, Copy)]
 struct Share {
     f: *const Task<'static>,
     words: Words,
-    end: usize,
+    order: Order,
+    /// The task that is begun last.
+    last: u32,
 }
 
 /// Where a thread finds its tasks. A seat gets the same share of each job, so that its data stays in that core's cache.
@@ -120,7 +155,7 @@ struct Team {
 impl Team {
     fn new(threads: usize) -> Team {
         let seat = |_| {
-            let share = UnsafeCell::new(Share { f: &|_, _, _| (), words: [0; 4], end: 0 });
+            let share = UnsafeCell::new(Share { f: &|_, _, _| (), words: [0; 4], order: Order::Ascending, last: 0 });
             Apart(Seat { share, unclaimed: 0.into(), unfinished: 0.into() })
         };
         let (seats, occupied) = ((0..threads).map(seat).collect(), (0..threads).map(|_| false.into()).collect());
@@ -128,7 +163,7 @@ impl Team {
         Team { seats, occupied, is_in_call, is_long, panic }
     }
 
-    fn run(self: &Arc<Team>, tasks: usize, words: Words, f: &Task) {
+    fn run(self: &Arc<Team>, tasks: usize, order: Order, words: Words, f: &Task) {
         let seats = &self.seats[..tasks.min(self.seats.len())];
         // A line that is only read stays in every cache.
         for (Apart(flag), value) in [(&self.is_in_call, true), (&self.is_long, tasks > seats.len())] {
@@ -140,9 +175,10 @@ impl Team {
         let f = unsafe { mem::transmute::<*const Task, *const Task<'static>>(f) };
         let boundary = |seat: usize| (seat * tasks).div_ceil(seats.len());
         for (number, Apart(seat)) in seats.iter().enumerate().rev() {
-            let (end, count) = (boundary(number + 1), (boundary(number + 1) - boundary(number)) as i32);
+            let share = boundary(number)..boundary(number + 1);
+            let (count, last) = (share.len() as i32, order.last(share) as u32);
             // SAFETY: the last job left no task unfinished, and only this thread posts jobs.
-            unsafe { *seat.share.get() = Share { f, words, end } };
+            unsafe { *seat.share.get() = Share { f, words, order, last } };
             seat.unfinished.store(count, Relaxed);
             seat.unclaimed.store(count, Release);
         }
@@ -195,9 +231,9 @@ impl Team {
             && let left @ 1.. = seat.unclaimed.fetch_sub(1, Acquire)
         {
             // SAFETY: a task is claimed and not reported, so the job is still open, and its share stays as it was posted.
-            let Share { f, words, end } = unsafe { *seat.share.get() };
+            let Share { f, words, order, last } = unsafe { *seat.share.get() };
             // SAFETY: likewise, `run` has not returned, so its function is alive.
-            self.guard(|| unsafe { (*f)(number, end - left as usize, words) });
+            self.guard(|| unsafe { (*f)(number, order.before(last as usize, left as usize - 1), words) });
             done += 1;
         }
         if done > 0 {
@@ -249,15 +285,32 @@ mod tests {
             let runs: Vec<_> = (0..tasks).map(|_| AtomicUsize::new(0)).collect();
             let seats: Vec<_> = (0..threads).map(|_| AtomicBool::new(false)).collect();
             for _ in 0..20 {
-                for_each_seated(tasks, threads, [tasks, 1, 2, 3], &|seat, task, words| {
-                    assert_eq!(words, [tasks, 1, 2, 3]);
-                    assert!(!seats[seat].swap(true, SeqCst));
-                    runs[task].fetch_add(1, SeqCst);
-                    seats[seat].store(false, SeqCst);
-                });
+                for_each_seated(
+                    tasks,
+                    threads,
+                    Order::alternating(tasks, threads),
+                    [tasks, 1, 2, 3],
+                    &|seat, task, words| {
+                        assert_eq!(words, [tasks, 1, 2, 3]);
+                        assert!(!seats[seat].swap(true, SeqCst));
+                        runs[task].fetch_add(1, SeqCst);
+                        seats[seat].store(false, SeqCst);
+                    },
+                );
             }
             assert!(runs.iter().all(|count| count.load(SeqCst) == 20));
         }
+    }
+
+    #[test]
+    fn a_job_begins_where_the_last_one_ended() {
+        let begun = Mutex::new(Vec::new());
+        for tasks in [3, 1, 3, 2] {
+            for_each_seated(tasks, 1, Order::alternating(tasks, 1), [0; 4], &|_, task, _| {
+                begun.lock().unwrap().push(task)
+            });
+        }
+        assert_eq!(begun.into_inner().unwrap(), [2, 1, 0, 0, 0, 1, 2, 1, 0]);
     }
 
     #[test]
