@@ -42,6 +42,33 @@ fn many_sequences_agree_with_one_at_a_time() {
     }
 }
 
+/// The first and the last pass move the columns, unless there is only one pass or a large prime. The lengths have each
+/// radix in those places, and the widths end a group in each way.
+#[test]
+fn a_complex_column_has_the_same_bits_among_any_others() {
+    for length in [6, 7, 12, 25, 32, 49, 68, 121, 169, 512, 1000, 1215] {
+        for (dtype, tolerance) in [(C128, 1e-13), (C64, 1e-5)] {
+            let z = random(&[length, 37], dtype, 0);
+            let all = [fft::fft(&z, 0), fft::ifft(&z, 0)];
+            assert_close(&all[0].at(s![.., 36]), &fft::fft(&z.at(s![.., 36]), 0), tolerance);
+            assert_close(&fft::ifft(&all[0], 0), &z, tolerance);
+            for width in [4, 5, 7, 9, 12, 19] {
+                let last = |z: &Array| z.slice_axis(37 - width..37, 1);
+                assert_same(&fft::fft(&last(&z), 0), &last(&all[0]));
+                assert_same(&fft::ifft(&last(&z), 0), &last(&all[1]));
+            }
+        }
+    }
+}
+
+#[test]
+fn complex_rows_agree_with_columns_in_any_number() {
+    for (length, count) in [(96, 9), (96, 16), (100, 9), (2500, 8), (2520, 9), (2500, 17)] {
+        let z = random(&[count, length], C64, 0);
+        assert_close(&fft::fft(&z, 1), &fft::fft(&z.t(), 0).t(), 1e-5);
+    }
+}
+
 /// One long sequence is cut into columns, unless it is a prime. Four side by side are not.
 #[test]
 fn a_long_sequence_agrees_with_many() {

@@ -1,5 +1,8 @@
 //! Sharing transforms among threads. Each sequence is rounded alike wherever the cuts fall.
 
+use std::mem;
+use std::sync::{Mutex, PoisonError};
+
 use crate::threads::{Alone, Threads, share};
 
 /// The columns of a band whose rows take only a few cache lines.
@@ -35,6 +38,25 @@ impl Crew<'_> {
         share(self.threads, tasks, run);
     }
 
+    /// Cuts the rows of a matrix, of `width` numbers, into bands of `band`. Hands `run` the start of each, and its rows.
+    ///
+    /// Listing the rows of all bands would keep the other threads waiting. So the matrix is only cut into a wide band for
+    /// each thread here, and a task takes its own from the left of one.
+    pub(super) fn bands<T: Send>(self, matrix: &mut [T], width: usize, band: usize, run: Band<'_, T>) {
+        let tasks = width.div_ceil(band);
+        let together = tasks.div_ceil(self.members);
+        let mut rest = Vec::from_iter(matrix.chunks_exact_mut(width));
+        let starts = (0..width).step_by(together * band);
+        let wide = Vec::from_iter(starts.map(|start| Mutex::new((start, take_left(&mut rest, together * band)))));
+        self.threads.for_each(tasks, &|task| {
+            let (start, mut rows) = {
+                let (start, rest) = &mut *wide[task / together].lock().unwrap_or_else(PoisonError::into_inner);
+                (mem::replace(start, *start + band), take_left(rest, band))
+            };
+            run(start, &mut rows);
+        });
+    }
+
     /// Shares out some items that take `sizes` of the input and of the output. The input may be empty.
     pub(super) fn stretches<T: Send + Sync>(
         self,
@@ -53,4 +75,13 @@ impl Crew<'_> {
     }
 }
 
+/// Takes up to `count` numbers from the start of each of some equal rows.
+fn take_left<'a, T>(rows: &mut Vec<&'a mut [T]>, count: usize) -> Vec<&'a mut [T]> {
+    if rows[0].len() <= count {
+        return mem::take(rows);
+    }
+    rows.iter_mut().map(|row| row.split_off_mut(..count).expect("the rows are equal")).collect()
+}
+
+type Band<'a, T> = &'a (dyn Fn(usize, &mut [&mut [T]]) + Sync);
 type Stretch<'a, T> = &'a (dyn Fn(&[T], &mut [T]) + Sync);

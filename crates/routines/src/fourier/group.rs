@@ -21,6 +21,8 @@ pub struct Group<T> {
     pub unit: Unit<T>,
     /// The slot of each real number of an input sequence.
     pub before: Vec<u32>,
+    /// The other way round, if there are [`ends`](Group::ends): the element of the input that each point starts as.
+    pub sources: Vec<u32>,
     /// The slots of an output sequence.
     pub after: Range<usize>,
     /// The points that the passes transform. One more follows them, for a bin that has no other place.
@@ -55,6 +57,9 @@ impl<T: Float> Group<T> {
         if inverse && !is_odd {
             places[1..].reverse();
         }
+        let has_ends = !real && joins.len() > 1 && joins.iter().all(Join::is_unrolled);
+        let mut sources = vec![0; if has_ends { n } else { 0 }];
+        places.iter().zip(0..sources.len()).for_each(|(&place, i)| sources[place as usize] = i as u32);
         places.push(n as u32);
 
         let parts = |places: &[u32]| places.iter().flat_map(|&place| [2 * place, 2 * place + 1]).collect();
@@ -76,7 +81,12 @@ impl<T: Float> Group<T> {
             }
             true => Samples::Even((0..=n / 2).map(pair).collect()),
         };
-        Group { unit, before, after, count: n, inverse, joins, samples }
+        Group { unit, before, sources, after, count: n, inverse, joins, samples }
+    }
+
+    /// The first and the last pass, if they can be done [on the move](super::ends).
+    pub fn ends(&self) -> Option<[&Join<T>; 2]> {
+        (!self.sources.is_empty()).then(|| [&self.joins[0], &self.joins[self.joins.len() - 1]])
     }
 
     /// The points that the group takes.
@@ -95,7 +105,8 @@ impl<T: Float> Group<T> {
             Samples::Even(pairs) => size_of_val(&pairs[..]),
             Samples::Odd(pairs) => pairs.capacity() * size_of::<[u32; 2]>(),
         };
-        self.before.capacity() * size_of::<u32>() + pairs + self.joins.iter().map(Join::bytes).sum::<usize>()
+        let tables = (self.before.capacity() + self.sources.capacity()) * size_of::<u32>();
+        tables + pairs + self.joins.iter().map(Join::bytes).sum::<usize>()
     }
 
     /// Transforms a group whose input is in its slots. The imaginary parts of the bins that are their own mirror images
@@ -110,7 +121,13 @@ impl<T: Float> Group<T> {
             Samples::Odd(pairs) if self.inverse => add_parts(unit, points, pairs),
             _ => {}
         }
-        join_all(unit, &self.joins, &mut points[..n], spare);
+        match &self.joins[..] {
+            [first, .., last] if n > CACHED_POINTS => {
+                self.join_all_but_last(points, spare, &|part, points, spare| first.run(unit, &mut points[part], spare));
+                last.run(unit, &mut points[..n], spare);
+            }
+            joins => joins.iter().for_each(|join| join.run(unit, &mut points[..n], spare)),
+        }
         match &self.samples {
             Samples::Even(pairs) if !self.inverse => {
                 points[n] = points[0];
@@ -122,19 +139,42 @@ impl<T: Float> Group<T> {
             _ => {}
         }
     }
-}
 
-/// Runs the passes, and finishes each part that fits in the cache before it begins the next.
-fn join_all<T: Float>(unit: Unit<T>, joins: &[Join<T>], points: &mut [Point], spare: &mut [Point]) {
-    match joins {
-        [earlier @ .., last] if points.len() > CACHED_POINTS && !earlier.is_empty() => {
-            let part = (CACHED_POINTS / last.span).max(1) * last.span;
-            points.chunks_mut(part).for_each(|part| join_all(unit, earlier, part, spare));
-            last.run(unit, points, spare);
+    /// Runs all passes but the last on some groups. `first` does the first pass, on a part of each group.
+    pub fn join_all_but_last(&self, groups: &mut [Point], spare: &mut [Point], first: FirstPass<'_>) {
+        self.join_before(self.joins.len() - 1, 0..self.count, groups, spare, first);
+    }
+
+    /// Runs the passes before this one on a range of each group. It finishes each part that fits in the cache before it
+    /// begins the next.
+    fn join_before(
+        &self,
+        pass: usize,
+        range: Range<usize>,
+        groups: &mut [Point],
+        spare: &mut [Point],
+        first: FirstPass<'_>,
+    ) {
+        let span = self.joins[pass].span;
+        let length = (CACHED_POINTS / span).max(1) * span;
+        for start in range.clone().step_by(length) {
+            let part = start..range.end.min(start + length);
+            let done = if length > CACHED_POINTS && pass > 1 {
+                self.join_before(pass - 1, part.clone(), groups, spare, first);
+                pass - 1
+            } else {
+                first(part.clone(), groups, spare);
+                1
+            };
+            for points in groups.chunks_mut(self.points()) {
+                self.joins[done..pass].iter().for_each(|join| join.run(self.unit, &mut points[part.clone()], spare));
+            }
         }
-        _ => joins.iter().for_each(|join| join.run(unit, points, spare)),
     }
 }
+
+/// It is given a range of points, the groups, and the spare points.
+type FirstPass<'a> = &'a dyn Fn(Range<usize>, &mut [Point], &mut [Point]);
 
 /// With `s = x + ȳ` and `d = twiddle (x - ȳ)`, two points `x` and `y` become `s + d` and `conj(s - d)`, or half of that.
 fn mirror<T: Float, const HALVES: bool>(unit: Unit<T>, points: &mut [Point], pairs: &[([u32; 2], Complex<T>)]) {

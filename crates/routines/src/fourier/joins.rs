@@ -13,15 +13,32 @@ use crate::slots::{Unit, ZERO};
 /// The largest radix whose points are kept in registers, as far as they fit.
 const MOST_UNROLLED: usize = 13;
 
+/// Evaluates `large` if a radix is above [`MOST_UNROLLED`], and otherwise `unrolled` with it as a constant of this `name`.
+macro_rules! with_radix {
+    ($radix:expr, $large:expr, |$name:ident| $unrolled:expr) => {
+        with_radix!($radix, $large, $name, $unrolled, 2 3 4 5 7 8 11 13)
+    };
+    ($radix:expr, $large:expr, $name:ident, $unrolled:expr, $($value:literal)*) => {
+        match $radix {
+            $($value => {
+                const $name: usize = $value;
+                $unrolled
+            })*
+            _ => $large,
+        }
+    };
+}
+pub(super) use with_radix;
+
 /// Joins each `radix` neighbouring spectra of `span` points into one.
 pub struct Join<T> {
-    radix: usize,
+    pub radix: usize,
     pub span: usize,
     /// Whether the spectra are of real sequences of odd length. Only the first half of each is then read and written.
     is_real: bool,
     /// For each position in a spectrum, the factors of all but the first spectrum.
-    twiddles: Vec<Complex<T>>,
-    roots: Vec<Complex<T>>,
+    pub twiddles: Vec<Complex<T>>,
+    pub roots: Vec<Complex<T>>,
     /// For a large prime this takes the place of the `roots`: for complex points, and for real ones.
     raders: [Option<Rader<T>>; 2],
 }
@@ -43,10 +60,14 @@ impl<T: Float> Join<T> {
         Join { radix, span, is_real, twiddles, roots, raders }
     }
 
+    pub fn is_unrolled(&self) -> bool {
+        self.radix <= MOST_UNROLLED
+    }
+
     /// The points that `run` needs beside those that it transforms.
     pub fn spare_points(&self) -> usize {
         let butterfly = self.raders.iter().flatten().map(Rader::spare_points).max().unwrap_or(self.radix);
-        if self.radix <= MOST_UNROLLED { 0 } else { self.radix + butterfly }
+        if self.is_unrolled() { 0 } else { self.radix + butterfly }
     }
 
     pub fn bytes(&self) -> usize {
@@ -55,17 +76,7 @@ impl<T: Float> Join<T> {
     }
 
     pub fn run(&self, unit: Unit<T>, points: &mut [Point], spare: &mut [Point]) {
-        match self.radix {
-            2 => self.unrolled::<2>(unit, points),
-            3 => self.unrolled::<3>(unit, points),
-            4 => self.unrolled::<4>(unit, points),
-            5 => self.unrolled::<5>(unit, points),
-            7 => self.unrolled::<7>(unit, points),
-            8 => self.unrolled::<8>(unit, points),
-            11 => self.unrolled::<11>(unit, points),
-            13 => self.unrolled::<13>(unit, points),
-            _ => self.large(unit, points, spare),
-        }
+        with_radix!(self.radix, self.large(unit, points, spare), |RADIX| self.unrolled::<RADIX>(unit, points));
     }
 
     fn unrolled<const RADIX: usize>(&self, unit: Unit<T>, points: &mut [Point]) {
@@ -133,8 +144,8 @@ impl<T: Float> Join<T> {
 
 /// The spectra of a block. Their lengths are then known to be `span`, so that no index below that is checked again.
 #[inline(always)]
-fn spectra<const RADIX: usize>(mut block: &mut [Point], span: usize) -> [&mut [Point]; RADIX] {
-    let mut spectra: [&mut [Point]; RADIX] = std::array::from_fn(|_| Default::default());
+pub fn spectra<E, const RADIX: usize>(mut block: &mut [E], span: usize) -> [&mut [E]; RADIX] {
+    let mut spectra: [&mut [E]; RADIX] = std::array::from_fn(|_| Default::default());
     for k in 0..RADIX {
         spectra[k] = block.split_off_mut(..span).expect("a block has its spectra");
     }
@@ -174,7 +185,7 @@ fn join<T: Float, const RADIX: usize>(
         return;
     }
     for block in points.chunks_exact_mut(RADIX * span) {
-        let spectra = spectra::<RADIX>(block, span);
+        let spectra = spectra::<_, RADIX>(block, span);
         for (j, twiddles) in (0..span).zip(twiddles.chunks_exact(RADIX - 1)) {
             let mut x = gathered(unit, &spectra, j, Some(twiddles));
             unit.butterfly::<RADIX, 2>(&mut x, roots);
@@ -201,7 +212,7 @@ fn join_halves<T: Float, const RADIX: usize>(
         return;
     }
     for block in points.chunks_exact_mut(RADIX * span) {
-        let spectra = spectra::<RADIX>(block, span);
+        let spectra = spectra::<_, RADIX>(block, span);
         let mut x = gathered(unit, &spectra, 0, None);
         unit.butterfly::<RADIX, 1>(&mut x, roots);
         for q in 0..RADIX / 2 + 1 {

@@ -3,15 +3,18 @@
 use bytemuck::cast_slice_mut;
 
 use super::group::Group;
-use super::moves::{Run, read_rows, write_rows};
+use super::moves::{Rows, Run, read_rows, write_rows};
 use super::points::{Float, Point, with_points};
 use super::{Crew, LEAST_COLUMNS, PLAN_OVERHEAD, Plan, Transform, number, numbers_of, turning};
 use crate::slots::Unit;
 
 /// The bytes that are read from one row of a matrix before the next.
 const RUN_BYTES: usize = 256;
-/// But the groups of a run together take no more than this, so that they stay in a core's own cache.
-const RUN_WORKSPACE: usize = 256 << 10;
+/// But the groups of a run take no more than this, about a quarter of a core's own cache, which they share with the run's
+/// columns. At half of it they are pushed out, and a transform can take half as long again.
+const RUN_WORKSPACE: usize = 136 << 10;
+/// Two groups may take this much, since the rows of one alone end in the middle of cache lines.
+const PAIR_WORKSPACE: usize = 2 << 20;
 /// Small matrices share a workspace until they have this many rows.
 const LISTED_ROWS: usize = 2048;
 
@@ -28,9 +31,10 @@ impl<T: Float> InLanes<T> {
     /// Calls `visit` for each run of `width` columns, with how it is read and written, its groups and the spare points.
     pub fn for_each_run(&self, width: usize, repeats: usize, visit: &mut Visit<'_>) {
         let (group, parts, points) = (&self.group, self.transform.parts(), self.group.points());
+        let bytes = points * size_of::<Point>();
         let most = (RUN_BYTES / (parts[0].min(parts[1]) * size_of::<T>() * T::LANES))
-            .min(RUN_WORKSPACE / (points * size_of::<Point>()))
-            .max(1);
+            .min(RUN_WORKSPACE / bytes)
+            .max(if 2 * bytes <= PAIR_WORKSPACE { 2 } else { 1 });
         // Runs of one size leave no narrow one at the end.
         let count = width.div_ceil(T::LANES).div_ceil(width.div_ceil(most * T::LANES));
         with_points(count * points, group.spare_points(), &mut |groups, spare| {
@@ -51,29 +55,25 @@ impl<T: Float> InLanes<T> {
         let (width, count) = (output[0].len() / parts[1], output.len() / heights[1]);
         self.for_each_run(width, count, &mut |matrix, run, groups, spare| {
             let output = &mut output[matrix * heights[1]..][..heights[1]];
-            if input.is_empty() {
-                run.read(group.unit, |i| &*output[i], &group.before, groups);
+            let rows = match input {
+                [] => Rows::Listed(output),
+                _ => Rows::Strided(&input[(matrix * heights[0] * stride + first) * parts[0]..], stride * parts[0]),
+            };
+            if let Some([first, last]) = group.ends().filter(|_| run.fills_a_slot::<T>()) {
+                group.join_all_but_last(groups, spare, &|part, groups, _| {
+                    run.read_and_join(group.unit, first, rows, &group.sources, part, groups);
+                });
+                run.join_and_write(group.unit, last, output, groups, scale);
             } else {
-                let input = &input[(matrix * heights[0] * stride + first) * parts[0]..];
-                let step = stride * parts[0];
-                run.read(group.unit, move |i| &input[i * step..], &group.before, groups);
+                run.read(group.unit, rows, &group.before, groups);
+                groups.chunks_mut(group.points()).for_each(|points| group.transform(points, spare));
+                run.write(group.unit, output, group.after.start, groups, scale);
             }
-            groups.chunks_mut(group.points()).for_each(|points| group.transform(points, spare));
-            run.write(group.unit, output, group.after.start, groups, scale);
         });
     }
 }
 
 type Visit<'a> = dyn FnMut(usize, Run, &mut [Point], &mut [Point]) + 'a;
-
-/// Cuts the rows of a matrix into bands of `band` numbers, or fewer in the last.
-pub fn bands<T>(matrix: &mut [T], row: usize, band: usize) -> Vec<Vec<&mut [T]>> {
-    let mut bands = Vec::from_iter((0..row.div_ceil(band)).map(|_| Vec::with_capacity(matrix.len() / row)));
-    for row in matrix.chunks_exact_mut(row) {
-        bands.iter_mut().zip(row.chunks_mut(band)).for_each(|(band, part)| band.push(part));
-    }
-    bands
-}
 
 impl<T: Float> Plan for InLanes<T> {
     fn rows(&self, crew: Crew<'_>, scale: f64, input: &[u8], output: &mut [u8]) {
@@ -112,9 +112,8 @@ impl<T: Float> Plan for InLanes<T> {
                 }
             });
         }
-        let band = crew.band(width, T::LANES);
-        crew.share(bands(output, width * parts[1], band * parts[1]), &|i, mut rows| {
-            self.band(input, width, i * band, &mut rows, number(scale));
+        crew.bands(output, width * parts[1], crew.band(width, T::LANES) * parts[1], &|start, rows| {
+            self.band(input, width, start / parts[1], rows, number(scale));
         });
     }
 

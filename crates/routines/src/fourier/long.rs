@@ -11,8 +11,8 @@ use std::borrow::Cow;
 use bytemuck::{cast_slice, cast_slice_mut, zeroed_vec};
 use num_complex::Complex;
 
-use super::lanes::{InLanes, bands};
-use super::moves::{read_rows, write_rows};
+use super::lanes::InLanes;
+use super::moves::{Rows, read_rows, write_rows};
 use super::points::{Float, Point};
 use super::{Crew, Plan, Transform, number, root, turning};
 use crate::slots::{Unit, ZERO};
@@ -74,8 +74,12 @@ impl<T: Float> Long<T> {
         let (band, row, parts) = (crew.share_of(width, T::LANES), group.after.len(), step.transform.parts()[0]);
         crew.share(second.chunks_mut(band * row).collect(), &|task, rows: &mut [T]| {
             step.for_each_run(rows.len() / row, 1, &mut |_, run, groups, spare| {
-                let (samples, step) = (&samples[task * band * parts..], width * parts);
-                run.read(group.unit, move |i| &samples[i * step..], &group.before, groups);
+                run.read(
+                    group.unit,
+                    Rows::Strided(&samples[task * band * parts..], width * parts),
+                    &group.before,
+                    groups,
+                );
                 let rows = rows[run.start * row..].chunks_mut(T::LANES * row);
                 for (i, (points, rows)) in groups.chunks_mut(group.points()).zip(rows).enumerate() {
                     group.transform(points, spare);
@@ -97,9 +101,9 @@ impl<T: Float> Long<T> {
         self.steps[1].columns(crew, 1.0, self.fine.len(), &[], cast_slice_mut(second));
         let (step @ InLanes { group, .. }, width) = (&self.steps[0], self.size()[1]);
         let (band, row) = (crew.share_of(width, T::LANES), group.before.len());
-        crew.share(bands(samples, width, band), &|task, mut output| {
+        crew.bands(samples, width, band, &|start, output| {
             step.for_each_run(output[0].len(), 1, &mut |_, run, groups, spare| {
-                let first = task * band + run.start;
+                let first = start + run.start;
                 let rows = second[first * row..].chunks(T::LANES * row);
                 for (i, (points, rows)) in groups.chunks_mut(group.points()).zip(rows).enumerate() {
                     group.unit.run(
@@ -111,7 +115,7 @@ impl<T: Float> Long<T> {
                     );
                     group.transform(points, spare);
                 }
-                run.write(group.unit, &mut output, group.after.start, groups, number(scale));
+                run.write(group.unit, output, group.after.start, groups, number(scale));
             });
         });
     }

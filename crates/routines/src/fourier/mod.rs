@@ -5,6 +5,7 @@
 
 mod butterflies;
 mod crew;
+mod ends;
 mod group;
 mod joins;
 mod lanes;
@@ -36,6 +37,8 @@ const LEAST_COLUMNS: usize = 4;
 const MOST_IN_LANES: usize = 1 << 17;
 /// Complex rows up to this length do not repay being turned into lanes, if rustfft fills its vectors from a single one.
 const SHORT_ROW: usize = 64;
+/// Several rows beyond this length are worth sharing among threads.
+const SHARED_ROW: usize = 2048;
 /// The points beyond which a sequence is cut into columns: one of a few, and one of many rows.
 const LONG_ALONE: usize = 1 << 13;
 const LONG_ROW: usize = 1 << 15;
@@ -87,6 +90,8 @@ impl Transform {
 pub enum Batch {
     /// Too few to fill the lanes of a vector.
     Few,
+    /// Rows enough for that, but up to half of the lanes may be idle, and threads may have only one group to share.
+    Several,
     /// Many, one after another or only a few side by side.
     Rows,
     /// Many, side by side.
@@ -98,7 +103,8 @@ impl Batch {
     pub fn of(count: usize, width: usize) -> Batch {
         match (count * width, width) {
             (_, LEAST_COLUMNS..) => Batch::Columns,
-            (8.., _) => Batch::Rows,
+            (16.., _) => Batch::Rows,
+            (8.., _) => Batch::Several,
             _ => Batch::Few,
         }
     }
@@ -126,9 +132,12 @@ pub fn plan(transform: Transform) -> Box<dyn Plan> {
 
 fn choose<T: Float>(transform: Transform) -> Box<dyn Plan> {
     let Some(unit) = Unit::<T>::new() else { return Box::new(Planned::<T>::new(transform)) };
-    let (Transform { real, batch, .. }, points) = (transform, transform.points());
+    let (Transform { real, double, batch, .. }, points) = (transform, transform.points());
     let fits_lanes = match batch {
         Batch::Few => false,
+        // With these factors, rustfft is nearly as quick for a row as full lanes are, or two threads make up for it.
+        Batch::Several if !double && points > SHARED_ROW => real || !has_only(&[2, 3, 5], points),
+        Batch::Several => real || !has_only(&[2, 3], points),
         Batch::Rows => real || points > SHORT_ROW || !has_only(&[2, 3], points),
         Batch::Columns => true,
     } && points <= MOST_IN_LANES;

@@ -15,7 +15,7 @@ use super::shuffles::{MOST_LANES, transpose, unzip, zip};
 use crate::slots::{Slot, Unit, ZERO};
 
 /// How many bytes of a run of columns are asked for ahead, since the CPU does not foresee steps as long as a row.
-const BYTES_AHEAD: usize = 4096;
+const BYTES_AHEAD: usize = 2048;
 /// The same for each of several rows that are read or written by turns.
 const PIECES_AHEAD: usize = 16;
 
@@ -35,7 +35,7 @@ fn pieces_mut<T: Float>(numbers: &mut [T]) -> &mut [Piece] {
 
 /// Asks for the cache line of an address, which need not be valid.
 #[inline(always)]
-fn prefetch<T: Float>(unit: Unit<T>, address: *const T) {
+pub fn prefetch<T: Float>(unit: Unit<T>, address: *const T) {
     #[cfg(target_arch = "x86_64")]
     unit.0.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
     #[cfg(not(target_arch = "x86_64"))]
@@ -122,6 +122,30 @@ pub fn write_rows<T: Float>(unit: Unit<T>, rows: &mut [T], slots: &[Slot], scale
     }
 }
 
+/// The rows of a matrix that is read.
+#[derive(Clone, Copy)]
+pub enum Rows<'a, T> {
+    /// Each starts so many numbers after the one before.
+    Strided(&'a [T], usize),
+    /// Those that the results will replace.
+    Listed(&'a [&'a mut [T]]),
+}
+
+impl<'a, T> Rows<'a, T> {
+    #[inline(always)]
+    pub fn get(self, i: usize) -> &'a [T] {
+        match self {
+            Rows::Strided(numbers, step) => &numbers[i * step..],
+            Rows::Listed(rows) => rows[i],
+        }
+    }
+
+    #[inline(always)]
+    pub fn address(self, i: usize) -> usize {
+        self.get(i).as_ptr().addr()
+    }
+}
+
 /// Some neighbouring columns of a matrix, which are moved together since memory is quickest in long runs.
 #[derive(Clone, Copy)]
 pub struct Run {
@@ -134,19 +158,13 @@ pub struct Run {
 }
 
 impl Run {
-    /// Puts the columns in the slots of as many groups as they fill. `row` gives each row of the matrix.
-    pub fn read<'r, T: Float>(
-        self,
-        unit: Unit<T>,
-        row: impl Fn(usize) -> &'r [T],
-        places: &[u32],
-        groups: &mut [Point],
-    ) {
+    /// Puts the columns in the slots of as many groups as they fill.
+    pub fn read<T: Float>(self, unit: Unit<T>, rows: Rows<'_, T>, places: &[u32], groups: &mut [Point]) {
         unit.run(
             #[inline(always)]
             move || match self.parts[0] {
-                1 => self.read_parts::<T, 1>(unit, row, places, groups.as_flattened_mut()),
-                _ => self.read_parts::<T, 2>(unit, row, places, groups.as_flattened_mut()),
+                1 => self.read_parts::<T, 1>(unit, rows, places, groups.as_flattened_mut()),
+                _ => self.read_parts::<T, 2>(unit, rows, places, groups.as_flattened_mut()),
             },
         );
     }
@@ -162,24 +180,24 @@ impl Run {
         );
     }
 
-    fn rows_ahead<T, const PARTS: usize>(self) -> usize {
+    pub fn rows_ahead<T, const PARTS: usize>(self) -> usize {
         BYTES_AHEAD.div_ceil((self.width * PARTS * size_of::<T>()).max(size_of::<Point>()))
     }
 
     #[inline(always)]
-    fn read_parts<'r, T: Float, const PARTS: usize>(
+    fn read_parts<T: Float, const PARTS: usize>(
         self,
         unit: Unit<T>,
-        row: impl Fn(usize) -> &'r [T],
+        rows: Rows<'_, T>,
         places: &[u32],
         slots: &mut [Slot],
     ) {
         let (start, end, height) = (PARTS * self.start, PARTS * (self.start + self.width), places.len() / PARTS);
         let rows_ahead = self.rows_ahead::<T, PARTS>();
         for (i, places) in places.as_chunks::<PARTS>().0.iter().enumerate() {
-            let mut ahead = row((i + rows_ahead).min(height - 1)).as_ptr().wrapping_add(start);
+            let mut ahead = rows.get((i + rows_ahead).min(height - 1)).as_ptr().wrapping_add(start);
             prefetch(unit, ahead.wrapping_add(end - start - 1));
-            let (numbers, mut at) = (&row(i)[start..end], places[0] as usize);
+            let (numbers, mut at) = (&rows.get(i)[start..end], places[0] as usize);
             for x in pieces(numbers).as_chunks::<PARTS>().0 {
                 prefetch(unit, ahead);
                 let x = [cast(x[0]), cast(x[PARTS - 1])];
@@ -188,8 +206,11 @@ impl Run {
             }
             if !self.width.is_multiple_of(T::LANES) {
                 prefetch(unit, ahead);
-                slots[at..at + PARTS].fill(ZERO);
-                for (k, &x) in numbers.chunks_exact(PARTS * T::LANES).remainder().iter().enumerate() {
+                let rest = numbers.chunks_exact(PARTS * T::LANES).remainder();
+                // Half of a group of complex columns is a piece too.
+                let piece = pieces(rest).first().map(|&piece| unzip(unit, [cast(piece), ZERO]));
+                slots[at..at + PARTS].copy_from_slice(&piece.unwrap_or([ZERO; 2])[..PARTS]);
+                for (k, &x) in rest.iter().enumerate().skip(rest.len() / T::LANES * T::LANES) {
                     cast_slice_mut(&mut slots[at + k % PARTS])[k / PARTS] = x;
                 }
             }
@@ -215,7 +236,12 @@ impl Run {
             }
             if !self.width.is_multiple_of(T::LANES) {
                 prefetch(unit, ahead);
-                for (k, x) in numbers.chunks_exact_mut(PARTS * T::LANES).into_remainder().iter_mut().enumerate() {
+                let rest = numbers.chunks_exact_mut(PARTS * T::LANES).into_remainder();
+                if let [piece] = pieces_mut(rest) {
+                    *piece = cast(unit.times(zip(unit, [slots[at], slots[at + PARTS - 1]])[0], unit.splat(scale)));
+                }
+                let done = rest.len() / T::LANES * T::LANES;
+                for (k, x) in rest.iter_mut().enumerate().skip(done) {
                     *x = cast_slice::<_, T>(&slots[at + k % PARTS])[k / PARTS] * scale;
                 }
             }

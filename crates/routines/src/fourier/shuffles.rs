@@ -1,9 +1,9 @@
 //! Moving numbers between the lanes of slots.
 
 #[cfg(target_arch = "x86_64")]
-pub use avx::{transpose, unzip, zip};
+pub use avx::{transpose, unzip, unzip_halves, zip, zip_halves};
 #[cfg(not(target_arch = "x86_64"))]
-pub use plain::{transpose, unzip, zip};
+pub use plain::{transpose, unzip, unzip_halves, zip, zip_halves};
 
 /// The most lanes of a slot.
 pub const MOST_LANES: usize = 8;
@@ -47,6 +47,24 @@ mod plain {
     #[inline(always)]
     pub fn zip<T: Float>(_: Unit<T>, point: Point) -> [Slot; 2] {
         permuted::<T, 2>(point, 2, |i| i % 2 * T::LANES + i / 2)
+    }
+
+    /// Exchanges the high half of the first slot and the low half of the second.
+    #[inline(always)]
+    fn halves([[a, b, c, d], [e, f, g, h]]: [Slot; 2]) -> [Slot; 2] {
+        [[a, b, e, f], [c, d, g, h]]
+    }
+
+    /// Like [`unzip`], but no number leaves its half of a slot. That is quicker, and leaves the lanes out of order.
+    #[inline(always)]
+    pub fn unzip_halves<T: Float>(unit: Unit<T>, numbers: [Slot; 2]) -> Point {
+        unzip(unit, halves(numbers))
+    }
+
+    /// The inverse of [`unzip_halves`].
+    #[inline(always)]
+    pub fn zip_halves<T: Float>(unit: Unit<T>, point: Point) -> [Slot; 2] {
+        halves(zip(unit, point))
     }
 }
 
@@ -99,7 +117,11 @@ mod avx {
 
     #[inline(always)]
     pub fn unzip<T: Float>(unit: Unit<T>, [first, second]: [Slot; 2]) -> Point {
-        let [x, y] = halves(unit, first, second);
+        unzip_halves(unit, halves(unit, first, second))
+    }
+
+    #[inline(always)]
+    pub fn unzip_halves<T: Float>(unit: Unit<T>, [x, y]: [Slot; 2]) -> Point {
         if T::LANES == 4 {
             return quarters(unit, x, y);
         }
@@ -108,9 +130,14 @@ mod avx {
     }
 
     #[inline(always)]
-    pub fn zip<T: Float>(unit: Unit<T>, [re, im]: Point) -> [Slot; 2] {
-        let [x, y] = if T::LANES == 4 { quarters(unit, re, im) } else { alternate(unit, re, im) };
+    pub fn zip<T: Float>(unit: Unit<T>, point: Point) -> [Slot; 2] {
+        let [x, y] = zip_halves(unit, point);
         halves(unit, x, y)
+    }
+
+    #[inline(always)]
+    pub fn zip_halves<T: Float>(unit: Unit<T>, [re, im]: Point) -> [Slot; 2] {
+        if T::LANES == 4 { quarters(unit, re, im) } else { alternate(unit, re, im) }
     }
 }
 
@@ -127,6 +154,8 @@ mod tests {
         assert_eq!(transpose(unit, slots), plain::transpose(unit, slots));
         assert_eq!(unzip(unit, point), plain::unzip(unit, point));
         assert_eq!(zip(unit, point), plain::zip(unit, point));
+        assert_eq!(unzip_halves(unit, point), plain::unzip_halves(unit, point));
+        assert_eq!(zip_halves(unit, point), plain::zip_halves(unit, point));
         assert_eq!(zip(unit, unzip(unit, point)), point);
     }
 
