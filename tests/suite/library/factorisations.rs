@@ -292,11 +292,12 @@ fn the_results_for_32_bit_integers_keep_an_f32_program_in_f32() {
 #[test]
 fn a_small_matrix_has_the_same_factors_in_any_company() {
     let all = |a: &Array| {
-        let square = a.slice_axis(0..7, -1).slice_axis(0..7, -2);
+        let k = a.shape().iter().rev().take(2).copied().min().unwrap();
+        let square = a.slice_axis(0..k, -1).slice_axis(0..k, -2);
         let (qr, svd) = (<[Array; 2]>::from(qr_full(a)), <[Array; 3]>::from(svd_full(a)));
         [&qr[..], &svd, &<[Array; 2]>::from(eigh(&square)), &[svdvals(a), eigvalsh(&square)]].concat()
     };
-    for ([m, n], dtype) in [([7, 7], F32), ([12, 7], F64), ([8, 19], F32)] {
+    for ([m, n], dtype) in [([7, 7], F32), ([12, 7], F64), ([8, 19], F32), ([37, 29], F64), ([21, 75], F32)] {
         // These take different numbers of sweeps, or none.
         let (a, line) = (random(&[m, n], dtype, 0), random(&[m, 1], dtype, 1));
         let odd = [a.zeros_like(), &line * a.at(s![0]), a.triu(1), a.triu(0).tril(0), &a * f64::NAN, &a * 1e30];
@@ -304,6 +305,10 @@ fn a_small_matrix_has_the_same_factors_in_any_company() {
         let together = all(&batch);
         for (i, a) in batch.unstack(0).iter().enumerate() {
             all(a).iter().zip(&together).for_each(|(alone, together)| assert_same(alone, &together.at(s![i])));
+        }
+        for part in [5..7, 5..8, 1..10, 1..11] {
+            let of = |batch: &Array| batch.slice_axis(part.clone(), 0);
+            all(&of(&batch)).iter().zip(&together).for_each(|(fewer, together)| assert_same(fewer, &of(together)));
         }
         let [u, s, vh] = [2, 3, 4].map(|i| together[i].at(s![1]));
         let k = m.min(n);

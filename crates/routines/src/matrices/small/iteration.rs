@@ -4,23 +4,24 @@
 //! negligible coupling parts from it. That differs between lanes, and a lane that the sweep has not reached, or that is
 //! done, is rotated by the identity. So no matrix's result depends on the others.
 
-use super::lanes::{Float, Lanes, Matrix, two_to};
+use super::numbers::{Matrix, Number, two_to};
 use super::reductions::Band;
 use crate::matrices::division::Problem;
+use crate::matrices::element::Element;
 
 /// The most sweeps for one value. It takes about two.
 const MOST_SWEEPS: usize = 30;
 
 #[derive(Clone, Copy)]
-struct Rotation<T> {
-    cos: Lanes<T>,
-    sin: Lanes<T>,
+struct Rotation<N> {
+    cos: N,
+    sin: N,
 }
 
-impl<T: Float> Rotation<T> {
+impl<N: Number> Rotation<N> {
     /// The rotation that clears `y`, in the lanes where `reach` is positive, and what it makes of `x`.
     #[inline(always)]
-    fn clearing(reach: Lanes<T>, x: Lanes<T>, y: Lanes<T>) -> (Self, Lanes<T>) {
+    fn clearing(reach: N, x: N, y: N) -> (Self, N) {
         let (square, zero) = ((x * x).plus_product(y, y), x.like(0.0));
         let (length, turns) = (square.sqrt(), reach.if_positive(square - x.least_square(), zero));
         let (cos, sin) = (turns.if_positive(x / length, x.like(1.0)), turns.if_positive(y / length, zero));
@@ -28,13 +29,13 @@ impl<T: Float> Rotation<T> {
     }
 
     #[inline(always)]
-    fn apply(self, x: Lanes<T>, y: Lanes<T>) -> [Lanes<T>; 2] {
+    fn apply(self, x: N, y: N) -> [N; 2] {
         [(self.cos * x).plus_product(self.sin, y), (self.cos * y).minus_product(self.sin, x)]
     }
 
     /// Mixes columns `j` and `j + 1` of a basis, if it has any.
     #[inline(always)]
-    fn turn(self, basis: &mut Matrix<T>, j: usize) {
+    fn turn(self, basis: &mut Matrix<N>, j: usize) {
         if !basis.elements.is_empty() {
             let (first, later) = basis.split(0, j);
             for (x, y) in first.iter_mut().zip(later) {
@@ -46,19 +47,19 @@ impl<T: Float> Rotation<T> {
 
 /// The size below which an element of a band counts as 0, however small its neighbours are.
 #[inline(always)]
-fn floor<T: Float>(like: Lanes<T>) -> Lanes<T> {
-    like.like(two_to(-T::MAX_EXPONENT / 3))
+fn floor<N: Number>(like: N) -> N {
+    like.like(two_to(-N::Float::MAX_EXPONENT / 3))
 }
 
 /// Makes a band diagonal, and turns the left and the right basis with it. Eigenvalues have only the first. The result
 /// is positive in the lanes where that failed.
 #[inline(always)]
-pub fn diagonalise<T: Float>(
+pub fn diagonalise<N: Number>(
     problem: Problem,
-    band: &mut Band<T>,
-    [left, right]: [&mut Matrix<T>; 2],
-    reach: &mut [Lanes<T>],
-) -> Lanes<T> {
+    band: &mut Band<N>,
+    [left, right]: [&mut Matrix<N>; 2],
+    reach: &mut [N],
+) -> N {
     let (zero, one) = (reach[0].like(0.0), reach[0].like(1.0));
     let mut failed = zero;
     for last in (1..band.diagonal.len()).rev() {
@@ -77,10 +78,11 @@ pub fn diagonalise<T: Float>(
 
 /// Makes `reach[i]` positive in the `wanted` lanes where element `i` is joined to the `last`. Returns the first such `i`.
 #[inline(always)]
-fn find_reach<T: Float>(band: &Band<T>, last: usize, mut wanted: Lanes<T>, reach: &mut [Lanes<T>]) -> usize {
+fn find_reach<N: Number>(band: &Band<N>, last: usize, mut wanted: N, reach: &mut [N]) -> usize {
     for i in (0..last).rev() {
         let sizes = band.diagonal[i].abs() + band.diagonal[i + 1].abs();
-        wanted = wanted.min(band.beside[i].abs() - floor(sizes).plus_product(sizes, sizes.like(T::EPSILON / 2.0)));
+        wanted =
+            wanted.min(band.beside[i].abs() - floor(sizes).plus_product(sizes, sizes.like(N::Float::EPSILON / 2.0)));
         if !wanted.is_any_positive() {
             return i + 1;
         }
@@ -90,12 +92,7 @@ fn find_reach<T: Float>(band: &Band<T>, last: usize, mut wanted: Lanes<T>, reach
 }
 
 #[inline(always)]
-fn sweep_tridiagonal<T: Float>(
-    band: &mut Band<T>,
-    [first, last]: [usize; 2],
-    reach: &[Lanes<T>],
-    basis: &mut Matrix<T>,
-) {
+fn sweep_tridiagonal<N: Number>(band: &mut Band<N>, [first, last]: [usize; 2], reach: &[N], basis: &mut Matrix<N>) {
     let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
     // Wilkinson's shift: the eigenvalue of the last two rows that is nearer to the last element.
     let (gap, square) = ((d[last - 1] - d[last]) * zero.like(0.5), e[last - 1] * e[last - 1]);
@@ -119,11 +116,11 @@ fn sweep_tridiagonal<T: Float>(
 }
 
 #[inline(always)]
-fn sweep_bidiagonal<T: Float>(
-    band: &mut Band<T>,
+fn sweep_bidiagonal<N: Number>(
+    band: &mut Band<N>,
     [first, last]: [usize; 2],
-    reach: &[Lanes<T>],
-    [left, right]: [&mut Matrix<T>; 2],
+    reach: &[N],
+    [left, right]: [&mut Matrix<N>; 2],
 ) {
     let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
     // The shift is the lesser singular value of the last two rows.

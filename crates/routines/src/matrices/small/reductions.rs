@@ -1,16 +1,36 @@
 //! Householder's reflections `1 - τ v vᵀ`, with LAPACK's signs, and the reductions that are made of them.
 
-use super::lanes::{Float, Lanes, Matrix};
+use super::numbers::{Matrix, Number};
 
 /// A diagonal, and the elements beside it.
-pub struct Band<T> {
-    pub diagonal: Vec<Lanes<T>>,
+pub struct Band<N> {
+    pub diagonal: Vec<N>,
     /// The last is a zero.
-    pub beside: Vec<Lanes<T>>,
+    pub beside: Vec<N>,
+}
+
+/// A long dot product is made of so many sums, which take the terms by turns. For one matrix they fill whole vectors.
+const SUMS: usize = 8;
+
+#[inline(always)]
+fn dot<N: Number>(x: &[N], y: &[N], zero: N) -> N {
+    let ((x, x_rest), (y, y_rest)) = (x.as_chunks::<SUMS>(), y[..x.len()].as_chunks::<SUMS>());
+    let rest = short_dot(x_rest, y_rest, zero);
+    if x.is_empty() {
+        return rest;
+    }
+    let mut sums = [zero; SUMS];
+    for (x, y) in x.iter().zip(y) {
+        for k in 0..SUMS {
+            sums[k] = sums[k].plus_product(x[k], y[k]);
+        }
+    }
+    let [a, b, c, d, e, f, g, h] = sums;
+    (((a + e) + (c + g)) + ((b + f) + (d + h))) + rest
 }
 
 #[inline(always)]
-fn dot<T: Float>(x: &[Lanes<T>], y: &[Lanes<T>], zero: Lanes<T>) -> Lanes<T> {
+fn short_dot<N: Number>(x: &[N], y: &[N], zero: N) -> N {
     let ((x, last), mut sums) = (x.as_chunks::<2>(), [zero; 2]);
     for (x, y) in x.iter().zip(y.as_chunks::<2>().0) {
         sums = [sums[0].plus_product(x[0], y[0]), sums[1].plus_product(x[1], y[1])];
@@ -22,7 +42,7 @@ fn dot<T: Float>(x: &[Lanes<T>], y: &[Lanes<T>], zero: Lanes<T>) -> Lanes<T> {
 }
 
 #[inline(always)]
-fn subtract_multiple<T: Float>(x: &mut [Lanes<T>], factor: Lanes<T>, v: &[Lanes<T>]) {
+fn subtract_multiple<N: Number>(x: &mut [N], factor: N, v: &[N]) {
     for (x, &v) in x.iter_mut().zip(v) {
         *x = x.minus_product(factor, v);
     }
@@ -30,7 +50,7 @@ fn subtract_multiple<T: Float>(x: &mut [Lanes<T>], factor: Lanes<T>, v: &[Lanes<
 
 /// Replaces `x` by the `v` that clears all but its first element. Returns `τ`, and what is left in that element.
 #[inline(always)]
-fn make_reflection<T: Float>(x: &mut [Lanes<T>]) -> [Lanes<T>; 2] {
+fn make_reflection<N: Number>(x: &mut [N]) -> [N; 2] {
     let (head, [zero, one]) = (x[0], [x[0].like(0.0), x[0].like(1.0)]);
     let squares = dot(&x[1..], &x[1..], zero);
     let (norm, reflects) = (squares.plus_product(head, head).sqrt(), squares - head.least_square());
@@ -45,7 +65,7 @@ fn make_reflection<T: Float>(x: &mut [Lanes<T>]) -> [Lanes<T>; 2] {
 
 /// Reflects the last rows of some columns of this `height`.
 #[inline(always)]
-fn reflect<T: Float>(v: &[Lanes<T>], tau: Lanes<T>, columns: &mut [Lanes<T>], height: usize) {
+fn reflect<N: Number>(v: &[N], tau: N, columns: &mut [N], height: usize) {
     for column in columns.chunks_exact_mut(height) {
         let x = &mut column[height - v.len()..];
         subtract_multiple(x, tau * dot(v, x, tau.like(0.0)), v);
@@ -54,7 +74,7 @@ fn reflect<T: Float>(v: &[Lanes<T>], tau: Lanes<T>, columns: &mut [Lanes<T>], he
 
 /// Clears column `j` below the diagonal, where it leaves `v`, and reflects the later ones. Returns as [`make_reflection`].
 #[inline(always)]
-fn clear_column<T: Float>(a: &mut Matrix<T>, j: usize) -> [Lanes<T>; 2] {
+fn clear_column<N: Number>(a: &mut Matrix<N>, j: usize) -> [N; 2] {
     let height = a.height;
     let (v, later) = a.split(j, j);
     let [tau, length] = make_reflection(v);
@@ -64,7 +84,7 @@ fn clear_column<T: Float>(a: &mut Matrix<T>, j: usize) -> [Lanes<T>; 2] {
 
 /// Makes `q` the first columns of the product of the reflections in `vectors`, each of which starts `below` the diagonal.
 #[inline(always)]
-pub fn multiply_out<T: Float>(vectors: &mut Matrix<T>, below: usize, taus: &[Lanes<T>], q: &mut Matrix<T>) {
+pub fn multiply_out<N: Number>(vectors: &mut Matrix<N>, below: usize, taus: &[N], q: &mut Matrix<N>) {
     let (height, like) = (q.height, vectors.elements[0]);
     q.elements.fill(like.like(0.0));
     for x in q.elements.iter_mut().step_by(height + 1) {
@@ -79,7 +99,7 @@ pub fn multiply_out<T: Float>(vectors: &mut Matrix<T>, below: usize, taus: &[Lan
 
 /// Leaves the reflections of `q` in `a`, and above them `r` without its `diagonal`.
 #[inline(always)]
-pub fn triangularise<T: Float>(a: &mut Matrix<T>, taus: &mut [Lanes<T>], diagonal: &mut [Lanes<T>]) {
+pub fn triangularise<N: Number>(a: &mut Matrix<N>, taus: &mut [N], diagonal: &mut [N]) {
     for (j, (tau, length)) in taus.iter_mut().zip(diagonal).enumerate() {
         [*tau, *length] = clear_column(a, j);
     }
@@ -87,7 +107,7 @@ pub fn triangularise<T: Float>(a: &mut Matrix<T>, taus: &mut [Lanes<T>], diagona
 
 /// Reduces the symmetric matrix with the lower triangle of `a`, where it leaves a reflection for each of the `taus`.
 #[inline(always)]
-pub fn tridiagonalise<T: Float>(a: &mut Matrix<T>, taus: &mut [Lanes<T>], band: &mut Band<T>, spare: &mut [Lanes<T>]) {
+pub fn tridiagonalise<N: Number>(a: &mut Matrix<N>, taus: &mut [N], band: &mut Band<N>, spare: &mut [N]) {
     let (n, zero) = (a.height, spare[0].like(0.0));
     for (j, slot) in taus.iter_mut().enumerate() {
         let (v, later) = a.split(j + 1, j);
@@ -115,11 +135,11 @@ pub fn tridiagonalise<T: Float>(a: &mut Matrix<T>, taus: &mut [Lanes<T>], band: 
 
 /// Reduces a matrix that is not wide. The reflections from the left stay in `a`, and those from the right go to `rows`.
 #[inline(always)]
-pub fn bidiagonalise<T: Float>(
-    [a, rows]: [&mut Matrix<T>; 2],
-    taus: &mut [Vec<Lanes<T>>; 2],
-    band: &mut Band<T>,
-    spare: &mut [Lanes<T>],
+pub fn bidiagonalise<N: Number>(
+    [a, rows]: [&mut Matrix<N>; 2],
+    taus: &mut [Vec<N>; 2],
+    band: &mut Band<N>,
+    spare: &mut [N],
 ) {
     let (m, n, zero) = (a.height, a.width(), spare[0].like(0.0));
     for j in 0..n {
