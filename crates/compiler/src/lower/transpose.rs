@@ -174,10 +174,11 @@ impl Emitter<'_> {
             return self.load_odd_patch(source, patch);
         }
         if is_dense && patch.columns == 2 && self.splits_pairs(source.dtype) {
-            let lanes = self.lanes;
-            let vectors = [0, lanes as i64].map(|first| self.load_run(source, patch.corner, first, Mask::ALL));
-            let halves = self.butterfly(vectors, lanes / 2);
-            let (half, quarter) = (lanes / 2, lanes / 4);
+            let (lanes, half, quarter) = (self.lanes, self.lanes / 2, self.lanes / 4);
+            // With a third vector that overlaps the two, no half has to change sides.
+            let runs = [0, half, lanes].map(|first| self.load_run(source, patch.corner, first as i64, Mask::ALL));
+            let blend = |lane: usize| lane / half * lanes + lane;
+            let halves = [0, 1].map(|first| self.shuffled([runs[first], runs[first + 1]], blend));
             let source = |lane: usize| lane / quarter % 2 * lanes + lane / half * half + lane % quarter * 2;
             return (0..2).map(|column| self.shuffled(halves, |lane| source(lane) + column)).collect();
         }

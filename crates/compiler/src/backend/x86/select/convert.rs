@@ -1,10 +1,10 @@
 //! Conversions between kinds.
 
 use super::{Selector, length};
-use crate::backend::x86::machine::Operand::{Any, Use};
-use crate::backend::x86::machine::Reg;
+use crate::backend::x86::machine::Operand::{Any, Memory, Use};
+use crate::backend::x86::machine::{Address, Reg};
 use crate::backend::x86::opcodes::*;
-use crate::loop_ir::{Kind, Type, Value};
+use crate::loop_ir::{Kind, Op, Type, Value};
 
 impl Selector<'_> {
     pub(super) fn convert(&mut self, value: Value, ty: Type) -> Reg {
@@ -30,8 +30,27 @@ impl Selector<'_> {
         if !opcode.exists(self.evex) {
             return self.convert_lanes(value, ty);
         }
-        let (x, result) = (self.reg(value), self.fresh(ty));
-        self.define(opcode.code(self.evex, length(from).max(length(ty))), result, &[Any(x)])
+        let in_memory = if length(ty) > length(from) { self.parked_half(value) } else { None };
+        let (x, result) = (in_memory.map_or_else(|| Any(self.reg(value)), Memory), self.fresh(ty));
+        self.define(opcode.code(self.evex, length(from).max(length(ty))), result, &[x])
+    }
+
+    /// Where a value lies in the frame, if it is one half of a 256-bit vector, which is stored there once for both.
+    ///
+    /// Extracting a half and widening it both need the one unit that moves lanes between halves. Widening a load does not.
+    fn parked_half(&mut self, value: Value) -> Option<Address> {
+        let Op::Shuffle(whole, _, ref lanes) = *self.function.op(value) else { return None };
+        let half = (0..2)
+            .find(|half| lanes.iter().map(|&lane| usize::from(lane)).eq((half * lanes.len()..).take(lanes.len())))?;
+        (!self.evex && [value, whole].map(|each| self.function.ty(each).bytes()) == [16, 32]).then_some(())?;
+        let offset = self.state(whole).parked.unwrap_or_else(|| {
+            let (reg, offset) = (self.reg(whole), self.procedure.frame.reserve(32));
+            self.store_bytes(Address::frame(offset), reg, 32);
+            self.state(whole).parked = Some(offset);
+            self.waiting.push(whole);
+            offset
+        });
+        Some(Address::frame(offset + 16 * half as i32))
     }
 
     fn truncate(&mut self, value: Value, ty: Type) -> Reg {

@@ -28,6 +28,7 @@ impl Selector<'_> {
     /// Makes the loads that are still waiting, before memory changes or their scope ends.
     pub(super) fn finish_loads(&mut self) {
         for value in std::mem::take(&mut self.waiting) {
+            self.state(value).parked = None;
             if self.state(value).address.is_some() {
                 self.reg(value);
             }

@@ -35,7 +35,7 @@ struct Selector<'a> {
     has_vnni: bool,
     procedure: Procedure,
     values: Vec<ValueState>,
-    /// The loads that may still be waiting.
+    /// The loads that may still be waiting, and the values that are parked.
     waiting: Vec<Value>,
     /// The number of open loops.
     depth: u32,
@@ -56,6 +56,8 @@ struct ValueState {
     packed: Option<(Reg, usize)>,
     /// Its lanes as `f32`, if it was loaded from 16 bits each, which may be halves.
     widened: Option<Reg>,
+    /// Its offset in the frame, if the statements at hand have stored it there.
+    parked: Option<i32>,
     uses: u32,
     /// The number of loops around its definition.
     depth: u32,
