@@ -52,6 +52,12 @@ pub(crate) const LISTING_PASSES: usize = 2;
 pub(crate) const MOST_OVERLAPPED: usize = 4;
 /// The most statements that they may have together, or that each of a pair may have.
 pub(crate) const MOST_OVERLAPPED_STATEMENTS: usize = 400;
+/// From this many cycles, a chain's copies go in step even if that spills, as in a softplus, a GELU or a power.
+pub(crate) const LONG_CHAIN_CYCLES: u32 = 92;
+/// The most such copies, their most statements together, and the passes that a loop needs to get them.
+pub(crate) const MOST_IN_STEP: usize = 6;
+pub(crate) const MOST_STATEMENTS_IN_STEP: usize = 600;
+pub(crate) const MANY_OVERLAPPED_PASSES: i64 = 32;
 /// An outermost loop of fewer passes, over all the calls of its function, would not repay the time to compile those copies.
 pub(crate) const FEWEST_OVERLAPPED_PASSES: i64 = 256;
 /// Up to this many terms, joining the strands of a fold costs enough to be shared by several rows.

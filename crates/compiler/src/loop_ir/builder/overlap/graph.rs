@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::CountedLoop;
 use crate::loop_ir::timing::latency;
 use crate::loop_ir::{Builder, Kind, Op, Statement, Value};
-use crate::tuning::ISSUE_WIDTH;
+use crate::tuning::{ISSUE_WIDTH, LONG_CHAIN_CYCLES};
 
 /// A statement. A branch or a loop is one node, which is taken to go its short way.
 #[derive(Default)]
@@ -108,6 +108,13 @@ impl Graph {
             graph.recurrence = graph.recurrence.max(arrivals[owner as usize].1.unwrap_or(0));
         }
         Some(graph)
+    }
+}
+
+impl Graph {
+    /// Whether a pass is mostly one chain, so long that a processor sees little of the next pass before its end.
+    pub fn is_long_chain(&self) -> bool {
+        self.span >= LONG_CHAIN_CYCLES * ISSUE_WIDTH && self.span > self.work
     }
 }
 

@@ -13,7 +13,8 @@ use graph::Graph;
 use super::Builder;
 use crate::loop_ir::{Binary, Carry, NARROW, Scope, Statement, Value};
 use crate::tuning::{
-    FEWEST_OVERLAPPED_PASSES, HIDDEN_CYCLES, ISSUE_WIDTH, MOST_OVERLAPPED, MOST_OVERLAPPED_STATEMENTS,
+    FEWEST_OVERLAPPED_PASSES, HIDDEN_CYCLES, ISSUE_WIDTH, MANY_OVERLAPPED_PASSES, MOST_IN_STEP, MOST_OVERLAPPED,
+    MOST_OVERLAPPED_STATEMENTS, MOST_STATEMENTS_IN_STEP,
 };
 
 /// The parts of a [`Statement::For`].
@@ -62,7 +63,12 @@ impl Builder {
         let is_straight = 4 * graph.nodes.len() >= 3 * graph.statements;
         let pair = if is_straight && graph.statements <= MOST_OVERLAPPED_STATEMENTS { 2 } else { 1 };
         let most = MOST_OVERLAPPED.min(MOST_OVERLAPPED_STATEMENTS / graph.statements).max(pair).min(passes as usize);
-        1 << wanted.min(most).max(1).ilog2()
+        let usual = 1 << wanted.min(most).max(1).ilog2();
+        // The passes that are left over run alone, so only a long loop can afford more copies.
+        if graph.is_long_chain() && usual > 1 && passes >= MANY_OVERLAPPED_PASSES {
+            return wanted.min(MOST_IN_STEP).min(MOST_STATEMENTS_IN_STEP / graph.statements).max(usual);
+        }
+        usual
     }
 
     /// Adds a loop of several copies of the body, and leaves the rest of the passes to the old one.

@@ -50,8 +50,15 @@ pub fn by_arrival(body: Scope, graph: &Graph, registers: i32) -> Scope {
     let mut in_order = pressure.clone();
     let usual: Vec<_> = (0..nodes.len()).map(|number| in_order.place(number)).collect();
     let peak = usual.iter().copied().max().unwrap_or(0) + graph.carries as i32;
-    // Where the longest chain outlasts all the work, a whole pass may run ahead of the one before.
-    let spare = (registers - peak).max(LEAST_SPARE).max(if graph.span > graph.work { peak } else { 0 });
+    // Where the longest chain outlasts all the work, a whole pass may run ahead of the one before, or all passes in step.
+    let ahead = if graph.is_long_chain() {
+        nodes.len() as i32
+    } else if graph.span > graph.work {
+        peak
+    } else {
+        0
+    };
+    let spare = (registers - peak).max(LEAST_SPARE).max(ahead);
 
     let mut followers = vec![SmallVec::<[u32; 4]>::new(); nodes.len()];
     let mut awaited: Vec<_> = nodes.iter().map(|node| node.operands.len() + node.after.len()).collect();
