@@ -43,7 +43,7 @@ impl Builder {
                 }
             } else {
                 let registers = if self.width == 512 { 32 } else { 16 };
-                repeated.body = order::by_arrival(repeated.body, &graph, registers);
+                repeated.body = order::reordered(repeated.body, &graph, registers);
             }
         }
         let CountedLoop { counter, start, end, step, carries, body } = repeated;

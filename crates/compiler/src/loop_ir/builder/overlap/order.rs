@@ -1,6 +1,6 @@
-//! List scheduling: the oldest statement whose operands have arrived goes next, as in a processor with a long sight.
-//!
-//! The given order is taken to be thrifty with registers. Statements may run ahead of it by only as many as it spares.
+//! The order of the statements of a loop's body.
+
+use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
@@ -11,6 +11,8 @@ use crate::loop_ir::Scope;
 const SIGHT: usize = 16;
 /// The registers that statements may run ahead by even if that spills, which costs less than waiting.
 const LEAST_SPARE: i32 = 8;
+/// The values that may lack a register for the sake of keeping passes in step.
+const FEW_SPILLS: i32 = 4;
 
 /// The registers in use, as statements are placed.
 #[derive(Clone)]
@@ -44,7 +46,34 @@ impl<'a> Pressure<'a> {
     }
 }
 
-pub fn by_arrival(body: Scope, graph: &Graph, registers: i32) -> Scope {
+/// The statements of a body, in an order that leaves a processor little to wait for.
+pub fn reordered(body: Scope, graph: &Graph, registers: i32) -> Scope {
+    let order = in_step(graph, registers).unwrap_or_else(|| by_arrival(graph, registers));
+    let mut statements: Vec<_> = body.into_iter().map(Some).collect();
+    order.into_iter().filter_map(|number| statements[number].take()).collect()
+}
+
+/// Those first that are furthest from the end of the body, unless that needs too many registers. The copies of a pass are
+/// then in step, and share the loads of what has no register of its own, such as the weights of a stencil.
+fn in_step(graph: &Graph, registers: i32) -> Option<Vec<usize>> {
+    let nodes = &graph.nodes[..];
+    let mut heights: Vec<u32> = nodes.iter().map(|node| node.latency).collect();
+    for (number, node) in nodes.iter().enumerate().rev() {
+        for earlier in node.operands.iter().chain(&node.after).map(|&earlier| earlier as usize) {
+            heights[earlier] = heights[earlier].max(heights[number] + nodes[earlier].latency);
+        }
+    }
+    let mut order: Vec<usize> = (0..nodes.len()).collect();
+    order.sort_by_key(|&number| Reverse(heights[number]));
+    let mut pressure = Pressure::new(nodes);
+    let peak = order.iter().map(|&number| pressure.place(number)).max()? + graph.carries as i32;
+    (peak <= registers + FEW_SPILLS).then_some(order)
+}
+
+/// List scheduling: the oldest statement whose operands have arrived goes next, as in a processor with a long sight.
+///
+/// The given order is taken to be thrifty with registers. Statements may run ahead of it by only as many as it spares.
+fn by_arrival(graph: &Graph, registers: i32) -> Vec<usize> {
     let nodes = &graph.nodes[..];
     let mut pressure = Pressure::new(nodes);
     let mut in_order = pressure.clone();
@@ -68,7 +97,6 @@ pub fn by_arrival(body: Scope, graph: &Graph, registers: i32) -> Scope {
     // In descending order, so that the oldest are quick to remove.
     let mut candidates: Vec<_> = (0..nodes.len()).rev().filter(|&number| awaited[number] == 0).collect();
     let (mut arrivals, mut now) = (vec![0; nodes.len()], 0);
-    let mut statements: Vec<_> = body.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(nodes.len());
 
     while let Some(&oldest) = candidates.last() {
@@ -87,7 +115,7 @@ pub fn by_arrival(body: Scope, graph: &Graph, registers: i32) -> Scope {
         }
         now += u32::from(nodes[number].issues);
         pressure.place(number);
-        ordered.extend(statements[number].take());
+        ordered.push(number);
     }
     ordered
 }
