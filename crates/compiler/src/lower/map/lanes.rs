@@ -202,14 +202,16 @@ impl<'e, 'a> Lanes<'e, 'a> {
             goes_on = self.emitter.b.binary(Binary::And, any, patience.lasts);
         }
         self.emitter.b.while_condition(goes_on);
-        let mut next = self.body(call, &call.bodies[0], &carries, &running);
-        for (position, next) in next.iter_mut().enumerate() {
-            let (b, running) = (&mut self.emitter.b, running[position / count]);
-            *next = if position % count == 0 {
-                b.binary(Binary::And, running, *next)
-            } else {
-                b.select(running, *next, carries[position])
-            };
+        // A processor overlaps short passes by itself, and one after another they take far fewer registers.
+        let (graph, body) = (self.emitter.graph, call.bodies[0].region);
+        let is_straight = graph.regions[body].nodes.iter().all(|&id| graph.call(id).is_none());
+        let together = if self.map.has_short_passes && is_straight { 1 } else { self.groups.len() };
+        let (mut waiting, mut next) = (mem::take(&mut self.groups).into_iter(), Vec::new());
+        for carries in carries[..elements].chunks(together * count) {
+            let groups = waiting.by_ref().take(together).collect();
+            let mut some = Lanes { emitter: self.emitter, map: self.map, groups };
+            next.extend(some.pass(call, carries));
+            self.groups.append(&mut some.groups);
         }
         next.extend(
             patience
@@ -220,6 +222,22 @@ impl<'e, 'a> Lanes<'e, 'a> {
         let last = self.emitter.b.end_while(&next);
         stragglers.into_iter().for_each(|stragglers| stragglers.take_over(self, &running_in(&last)));
         last
+    }
+
+    /// One pass of a `while`, which changes the carries of the lanes that are running.
+    fn pass(&mut self, call: &Call, carries: &[Value]) -> Vec<Value> {
+        let count = carries.len() / self.groups.len();
+        let running: Vec<Value> = carries.iter().copied().step_by(count).collect();
+        let mut next = self.body(call, &call.bodies[0], carries, &running);
+        for (position, next) in next.iter_mut().enumerate() {
+            let (b, running) = (&mut self.emitter.b, running[position / count]);
+            *next = if position % count == 0 {
+                b.binary(Binary::And, running, *next)
+            } else {
+                b.select(running, *next, carries[position])
+            };
+        }
+        next
     }
 
     fn branch(&mut self, call: &Call, indices: &[Value]) -> Vec<Value> {

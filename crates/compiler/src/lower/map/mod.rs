@@ -25,6 +25,7 @@ struct Map<'m> {
     call: &'m Call,
     counter: Id,
     arrays: Arrays<'m>,
+    has_short_passes: bool,
 }
 
 /// What a body is like, with those inside it.
@@ -104,7 +105,8 @@ pub(super) fn emit(emitter: &mut Emitter, memory: &Memory, id: Id, counter: Id) 
     let rounds = if is_impatient { share.div_ceil(STRAGGLER_ROWS) } else { 1 };
     let round = share.div_ceil(rounds).next_multiple_of(step);
     let mut launch = Launch { tasks: length.div_ceil(rounds * round), ..Launch::default() };
-    let map = Map { call, counter, arrays: Arrays::new(emitter, memory, id, step, &mut launch.scratch) };
+    let arrays = Arrays::new(emitter, memory, id, step, &mut launch.scratch);
+    let map = Map { call, counter, arrays, has_short_passes: matches!(survey.longest_pass, Some(..=SHORT_PASS)) };
     let stragglers = is_impatient.then(|| Stragglers::new(emitter, round, step, &mut launch.scratch));
 
     let window = (launch.tasks > 1).then(|| emitter.window(emitter.b.parameter(TASK), rounds));
