@@ -2,7 +2,7 @@
 
 use iced_x86::Code::*;
 
-use super::{Opcode, fixed, packed};
+use super::{Opcode, packed};
 
 pub const ADD_BYTES: Opcode = packed(VEX_Vpaddb_xmm_xmm_xmmm128, EVEX_Vpaddb_xmm_k1z_xmm_xmmm128);
 pub const SUB_BYTES: Opcode = packed(VEX_Vpsubb_xmm_xmm_xmmm128, EVEX_Vpsubb_xmm_k1z_xmm_xmmm128);
@@ -17,5 +17,3 @@ pub const DOT_PAIRS: Opcode = packed(VEX_Vpmaddwd_xmm_xmm_xmmm128, EVEX_Vpmaddwd
 pub const DOT_BYTE_PAIRS: Opcode = packed(VEX_Vpmaddubsw_xmm_xmm_xmmm128, EVEX_Vpmaddubsw_xmm_k1z_xmm_xmmm128);
 pub const ADD_DOT_PAIRS: Opcode = packed(VEX_Vpdpwssd_xmm_xmm_xmmm128, EVEX_Vpdpwssd_xmm_k1z_xmm_xmmm128b32);
 pub const ADD_DOT_QUADS: Opcode = packed(VEX_Vpdpbusd_xmm_xmm_xmmm128, EVEX_Vpdpbusd_xmm_k1z_xmm_xmmm128b32);
-pub const INSERT_BYTE: Opcode = fixed(VEX_Vpinsrb_xmm_xmm_r32m8_imm8, EVEX_Vpinsrb_xmm_xmm_r32m8_imm8);
-pub const INSERT_SHORT: Opcode = fixed(VEX_Vpinsrw_xmm_xmm_r32m16_imm8, EVEX_Vpinsrw_xmm_xmm_r32m16_imm8);

@@ -19,6 +19,8 @@ pub(super) enum Lanes {
     /// The only lane, in a general register or in memory.
     Single(Operand, Kind),
     Frame(i32, Kind),
+    /// Unsigned narrow lanes, where they were loaded from.
+    Narrow(Address, Storage),
 }
 
 /// An access that is made lane by lane.
@@ -49,6 +51,10 @@ impl Selector<'_> {
                 Any(self.first_lane(vector, ty.kind).view(ty.kind.size()))
             });
             Lanes::Single(lane, ty.kind)
+        } else if let Some((address, storage @ (Storage::U8 | Storage::U16))) = self.state(value).source
+            && address.offset < i32::MAX - 64
+        {
+            Lanes::Narrow(address, storage)
         } else {
             let (vector, offset) = (self.reg(value), self.scratch() + 64 * place);
             self.store_bytes(Address::frame(offset), vector, vector.size());
@@ -67,6 +73,14 @@ impl Selector<'_> {
                 let bits = self.function.known_lane(value, lane).expect("it is known");
                 let extends = signed && self.function.ty(value).kind.size() == 4;
                 return self.immediate(Constant::Immediate(if extends { (bits as i32).into() } else { bits as i64 }));
+            }
+            Lanes::Narrow(first, storage) => {
+                let (code, size) = if storage == Storage::U8 { (Movzx_r32_rm8, 1) } else { (Movzx_r32_rm16, 2) };
+                return self.general(
+                    code,
+                    4,
+                    &[Memory(Address { offset: first.offset + size * lane as i32, ..first })],
+                );
             }
             Lanes::Single(source, kind) => (source, kind),
             Lanes::Frame(offset, kind) => (Memory(Address::frame(offset + (lane * kind.size()) as i32)), kind),
@@ -115,20 +129,27 @@ impl Selector<'_> {
         })
     }
 
-    /// Narrow lanes, side by side, as one load would give them if they were neighbours.
+    /// Narrow lanes, side by side, as one load would give them if they were neighbours. They are collected in general
+    /// registers, which takes half as long as inserting each into a vector.
     pub(super) fn load_packed_lanes(&mut self, access: &Access, ty: Type) -> Reg {
         let scattered = self.scattered_load(access, ty);
-        let (insert, per_quad) = if scattered.size == 1 { (INSERT_BYTE, 16) } else { (INSERT_SHORT, 8) };
-        let quad = |first: usize| {
-            let zero = self.constant(Type { kind: Kind::I32, lanes: 4 }, &[0]);
-            (first..ty.lanes.min(first + per_quad)).fold(zero, |quad, lane| match self.lane_address(&scattered, lane) {
-                Some(address) => self.vector(insert, 16, &[Use(quad), Memory(address), Byte((lane - first) as u8)]),
-                None => quad,
-            })
-        };
-        let quads: Vec<Reg> = (0..ty.lanes).step_by(per_quad).map(quad).collect();
-        let &[low, high] = &quads[..] else { return quads[0] };
-        self.rearrange(low, high, &(0..4).chain(SECOND..SECOND + 4).map(Some).collect::<Vec<_>>())
+        let (size, per_word) = (scattered.size, 8 / scattered.size);
+        let [load, merge] = if size == 1 { [Movzx_r32_rm8, Mov_r8_rm8] } else { [Movzx_r32_rm16, Mov_r16_rm16] };
+        self.assemble(Type { kind: Kind::I64, lanes: ty.lanes.div_ceil(per_word) }, |this, number| {
+            let mut word: Option<Reg> = None;
+            for lane in (number * per_word..ty.lanes).take(per_word).rev() {
+                word = word.map(|word| this.update(Shl_rm64_imm8, word, &[Byte(8 * size as u8)]));
+                let Some(address) = this.lane_address(&scattered, lane) else { continue };
+                let Some(upper) = word else {
+                    word = Some(this.general(load, 4, &[Memory(address)]));
+                    continue;
+                };
+                let merged = this.update(merge, upper, &[Memory(address)]);
+                this.last().operands[0] = Operand::Update(merged.view(size), upper.var);
+                word = Some(merged);
+            }
+            word.unwrap_or_else(|| this.immediate(Constant::Immediate(0)))
+        })
     }
 
     /// Begins a load whose false lanes must find 0 in the sink.

@@ -28,7 +28,7 @@ impl Selector<'_> {
     /// Makes the loads that are still waiting, before memory changes or their scope ends.
     pub(super) fn finish_loads(&mut self) {
         for value in std::mem::take(&mut self.waiting) {
-            self.state(value).parked = None;
+            (self.state(value).parked, self.state(value).source) = (None, None);
             if self.state(value).address.is_some() {
                 self.reg(value);
             }
@@ -100,6 +100,8 @@ impl Selector<'_> {
                 match mask {
                     Some(mask) => (self.masked_load(Memory(address), mask, ty.lanes, size), None),
                     None => {
+                        self.state(value).source = Some((address, access.storage));
+                        self.waiting.push(value);
                         let loaded = self.plain_load(address, Type { lanes: ty.lanes * size / 4, ..ty });
                         (loaded, (ty.lanes >= FEWEST_LANES).then_some(Memory(address)))
                     }

@@ -24,7 +24,7 @@ use smallvec::SmallVec;
 
 use super::machine::{Address, Class, Constant, Inst, Item, Operand, Procedure, Reg, Role, Var, Variable};
 use super::opcodes::Opcode;
-use crate::loop_ir::{Function, Kind, Op, Scope, Statement, Type, Unary, Value};
+use crate::loop_ir::{Function, Kind, Op, Scope, Statement, Storage, Type, Unary, Value};
 use crate::machine::Features;
 
 const INDEX: Type = Type { kind: Kind::Index, lanes: 1 };
@@ -35,7 +35,7 @@ struct Selector<'a> {
     has_vnni: bool,
     procedure: Procedure,
     values: Vec<ValueState>,
-    /// The loads that may still be waiting, and the values that are parked.
+    /// The loads that may still be waiting, and the other values that are known to lie in memory.
     waiting: Vec<Value>,
     /// The number of open loops.
     depth: u32,
@@ -58,6 +58,8 @@ struct ValueState {
     widened: Option<Reg>,
     /// Its offset in the frame, if the statements at hand have stored it there.
     parked: Option<i32>,
+    /// Where its lanes lie, if it is a narrow load and memory has not changed since.
+    source: Option<(Address, Storage)>,
     uses: u32,
     /// The number of loops around its definition.
     depth: u32,
