@@ -2,7 +2,7 @@
 
 /// A scatter can widen just the rows that it touches. Finding a row among those costs as much as widening this many bytes
 /// of the whole array.
-pub(crate) const COST_OF_POSITION: usize = 6;
+pub(crate) const COST_OF_POSITION: usize = 20;
 /// Grouping takes some ten cycles for each position. That pays from rows of this many bytes.
 pub(crate) const GROUPED_ROW_BYTES: usize = 128;
 /// And in an array of over this many, whose wide copy would not stay in L2.
