@@ -9,8 +9,8 @@ use crate::fuse::{Columns, Formula, Place};
 use crate::graph::{Id, Op, Stride};
 use crate::index::{Expr, Read, Uses, Variable};
 use crate::tuning::{
-    CACHE_LINE, CHOSEN_PIECES, MAX_INDEX_WEIGHT, MAX_INLINED_COPIES, MAX_INLINED_DEPTH, MAX_INLINED_PLACES,
-    MAX_LANE_ARRAY, TINY, UNROLLED, UNROLLED_SIZE, WIDENING_COST, WIDEST_ROW,
+    CACHE_LINE, CACHED_BYTES, CHOSEN_PIECES, MAX_INDEX_WEIGHT, MAX_INLINED_COPIES, MAX_INLINED_DEPTH,
+    MAX_INLINED_PLACES, MAX_LANE_ARRAY, TINY, UNROLLED, UNROLLED_SIZE, WIDENING_COST, WIDEST_ROW,
 };
 
 impl Placer<'_> {
@@ -52,7 +52,11 @@ impl Placer<'_> {
             let is_settled = node.operands.len() <= CHOSEN_PIECES
                 || node.size() <= UNROLLED_SIZE
                 || uses.iter().all(|request| is_fixed(&request.index[axis]));
-            if !is_settled || self.grains.joins_flattened(id) {
+            // A product does not cut its loops where the pieces meet, so it would load them all under masks.
+            let is_masked = axis + 1 == node.shape.len()
+                && node.bytes() <= CACHED_BYTES
+                && uses.iter().any(|request| self.is_product(request.formula) && !is_fixed(&request.index[axis]));
+            if !is_settled || is_masked || self.grains.joins_flattened(id) {
                 return false;
             }
         }
