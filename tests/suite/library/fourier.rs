@@ -61,6 +61,13 @@ fn a_complex_column_has_the_same_bits_among_any_others() {
     }
 }
 
+/// Rows of 4 KB are moved apart from the passes.
+#[test]
+fn the_width_of_a_matrix_changes_no_bit_of_a_column() {
+    let (z, first) = (random(&[60, 513], C64, 0), |z: &Array| z.slice_axis(0..512, 1));
+    assert_same(&fft::fft(&first(&z), 0), &first(&fft::fft(&z, 0)));
+}
+
 #[test]
 fn complex_rows_agree_with_columns_in_any_number() {
     for (length, count) in [(96, 9), (96, 16), (100, 9), (2500, 8), (2520, 9), (2500, 17)] {

@@ -15,6 +15,9 @@ const RUN_BYTES: usize = 256;
 const RUN_WORKSPACE: usize = 136 << 10;
 /// Two groups may take this much, since the rows of one alone end in the middle of cache lines.
 const PAIR_WORKSPACE: usize = 2 << 20;
+/// Rows that are a multiple of this far apart compete for a few places in each cache. They are quicker moved in order, one
+/// at a time, than several at a time by a pass.
+const CROWDED_STEP: usize = 4096;
 /// Small matrices share a workspace until they have this many rows.
 const LISTED_ROWS: usize = 2048;
 
@@ -53,13 +56,14 @@ impl<T: Float> InLanes<T> {
     fn band(&self, input: &[T], stride: usize, first: usize, output: &mut [&mut [T]], scale: T) {
         let (group, parts, heights) = (&self.group, self.transform.parts(), self.transform.heights());
         let (width, count) = (output[0].len() / parts[1], output.len() / heights[1]);
+        let ends = group.ends().filter(|_| !(stride * size_of::<[T; 2]>()).is_multiple_of(CROWDED_STEP));
         self.for_each_run(width, count, &mut |matrix, run, groups, spare| {
             let output = &mut output[matrix * heights[1]..][..heights[1]];
             let rows = match input {
                 [] => Rows::Listed(output),
                 _ => Rows::Strided(&input[(matrix * heights[0] * stride + first) * parts[0]..], stride * parts[0]),
             };
-            if let Some([first, last]) = group.ends().filter(|_| run.fills_a_slot::<T>()) {
+            if let Some([first, last]) = ends.filter(|_| run.fills_a_slot::<T>()) {
                 group.join_all_but_last(groups, spare, &|part, groups, _| {
                     run.read_and_join(group.unit, first, rows, &group.sources, part, groups);
                 });
