@@ -1,6 +1,7 @@
 //! Scans and other loops whose steps depend on one another.
 
 use tracelift::prelude::*;
+use tracelift_compiler::{Machine, show};
 
 use super::{compiled, normal, shown};
 use crate::support::{assert_same, ramp};
@@ -154,4 +155,21 @@ fn a_loop_of_regressions_reads_one_copy_of_its_matrix() {
 fn a_softplus_does_not_test_for_a_tie_of_infinities() {
     let graph = shown(|x: &Array| x.logaddexp(0), &normal(&[100]), Stage::Simplified);
     assert!(!graph.contains("= eq ") && graph.contains("= exp "), "{graph}");
+}
+
+#[test]
+fn the_copies_of_a_stencil_share_the_loads_of_its_weights() {
+    let f = |(x, w): &(Array, Array)| (0..25).map(|tap| w.at(s![tap]) * x.at(s![tap..tap + 4096])).sum::<Array>();
+    let operands = (normal(&[4120]), normal(&[25]));
+    let assembly = show(trace(f)(&operands).ir(), &Machine::AVX2, Stage::Assembly).unwrap();
+    let reloads = assembly.lines().filter(|line| line.contains("vmovups ymm") && line.contains("[rsp")).count();
+    assert!(assembly.matches("vmulps").count() >= 100 && reloads <= 2 * 25, "{reloads} reloads");
+    compiled(f, operands);
+}
+
+#[test]
+fn long_chains_in_step_keep_their_bits_whatever_passes_are_left_over() {
+    for length in (0..7).map(|vectors| 4096 + 16 * vectors + 3) {
+        compiled(|x: &Array| (x.logaddexp(0).gelu_tanh(), x.abs().pow(x).sum(..)), normal(&[length]));
+    }
 }

@@ -159,3 +159,26 @@ fn integers_are_divided_exactly_in_vectors() {
             && has_scalars(|x| x % x.flip(0), U64)
     );
 }
+
+#[test]
+fn narrow_tables_are_read_by_narrow_indices_on_both_sides_of_their_range() {
+    for (index, rows) in [(U8, 255), (U8, 256), (U8, 257), (I8, 256), (U16, 65_535), (U16, 65_536)] {
+        for dtype in [U8, I8, I16] {
+            let (table, ids) = (integers([1, rows], dtype).ravel(), integers([3, 67], index));
+            let entries = table.astype(I64).to_vec::<i64>();
+            let entry = |id: i64| entries[(if id < 0 { id + rows as i64 } else { id }).min(rows as i64 - 1) as usize];
+            let expected: Vec<i64> = ids.astype(I64).to_vec().into_iter().map(entry).collect();
+            for &bits in widths() {
+                let read = jit(|table: &Array, ids: &Array| table.at_clipped(s![ids]));
+                let found = Options::current().with_simd(bits).scope(|| read(&table, &ids));
+                assert_eq!(found.astype(I64).to_vec::<i64>(), expected, "{dtype}[{rows}] by {index} at {bits} bits");
+            }
+        }
+    }
+}
+
+#[test]
+fn bytes_that_index_a_table_never_pass_through_a_vector() {
+    let program = trace(|table: &Array, ids: &Array| table.at_clipped(s![ids]))(&zeros([256], U8), &zeros([4096], U8));
+    assert!(!show(program.ir(), &Machine::AVX2, Stage::Assembly).unwrap().contains("vpmovzx"));
+}

@@ -204,3 +204,11 @@ fn the_last_columns_of_a_tall_product_are_read_without_a_mask() {
     let is_masked = |line: &&str| line.contains("load") && line.contains(" where ");
     assert_eq!(loops.lines().filter(is_masked).count(), 1, "only packing has one:\n{loops}");
 }
+
+#[test]
+fn joined_columns_are_not_packed_under_masks() {
+    let f = |[x, a, b]: &[Array; 3]| x.matmul(&concatenate([a, b], 1));
+    let operands = [normal(&[32, 16]), normal(&[16, 64]), normal(&[16, 128])];
+    assert!(!show(trace(f)(&operands).ir(), &Machine::AVX2, Stage::Assembly).unwrap().contains("vmaskmov"));
+    compiled(f, operands);
+}

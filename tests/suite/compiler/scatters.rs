@@ -116,7 +116,7 @@ fn rows_of_every_remainder_are_written_in_pieces() {
 #[test]
 fn listed_rows_have_the_bits_of_a_plain_scatter() {
     for (dtype, width, rows) in
-        [(F32, 1, 3001), (F64, 1, 150_001), (F32, 3, 150_001), (F64, 7, 3001), (F32, 300, 12_001)]
+        [(F32, 1, 6001), (F64, 1, 150_001), (F32, 3, 150_001), (F64, 7, 3001), (F32, 300, 12_001)]
     {
         let count = if width > 100 { 130 } else { 900 };
         let (ids, updates) = (whole(count, 41, 0) - 1, Key::new(0).normal([count, width], dtype));
@@ -136,7 +136,7 @@ fn listed_rows_have_the_bits_of_a_plain_scatter() {
 
 #[test]
 fn few_updates_widen_only_what_they_touch() {
-    for (size, is_widened) in [(2500, true), (2501, false)] {
+    for (size, is_widened) in [(6000, true), (6001, false)] {
         let f = |x: &Array, ids: &Array| x.update(s![ids]).dropping().add(ids.astype(F32));
         let text = trace(f)(&ones([size], F32), &zeros([1000], I32)).show(Stage::Simplified).unwrap();
         assert_eq!(text.contains("f64"), is_widened, "{text}");

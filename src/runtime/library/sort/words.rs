@@ -53,17 +53,23 @@ pub(super) trait Word:
 }
 
 /// Evaluates `$vector` with the widest lanes of `$word` that the CPU has, or else `$scalar`.
+#[cfg(target_arch = "x86_64")]
 macro_rules! widest {
     ($word:ty, |$lanes:ident| $vector:expr, $scalar:expr) => {
-        'chosen: {
-            #[cfg(target_arch = "x86_64")]
-            if let Some($lanes) = Avx512::<$word>::detect() {
-                break 'chosen $vector;
-            } else if let Some($lanes) = Avx2::<$word>::detect() {
-                break 'chosen $vector;
-            }
-            break 'chosen $scalar;
+        if let Some($lanes) = Avx512::<$word>::detect() {
+            $vector
+        } else if let Some($lanes) = Avx2::<$word>::detect() {
+            $vector
+        } else {
+            $scalar
         }
+    };
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! widest {
+    ($word:ty, |$lanes:ident| $vector:expr, $scalar:expr) => {
+        $scalar
     };
 }
 
