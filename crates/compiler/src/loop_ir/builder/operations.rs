@@ -233,7 +233,9 @@ impl Builder {
             Or if bits == ty.kind.ones() => return Some(self.uniform(ty, bits)),
             // A byte that indexes a table of 256 needs no clamp.
             Max if ty.kind == Kind::I32 && bits == 0 && self.possible_bits(x) >> 31 == 0 => return Some(x),
-            Min if ty.kind == Kind::I32 && bits >> 31 == 0 && self.possible_bits(x) <= bits => return Some(x),
+            Min | MinUnsigned if ty.kind == Kind::I32 && bits >> 31 == 0 && self.possible_bits(x) <= bits => {
+                return Some(x);
+            }
             _ if ty.kind.is_float() => {
                 let y = fold::float(ty.kind, bits);
                 match op {
