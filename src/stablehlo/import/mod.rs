@@ -1,5 +1,6 @@
 //! From StableHLO to a program. Calls are inlined, and each operation is written with primitives by its family's rule.
 
+mod accumulation;
 mod checks;
 mod custom_calls;
 mod elementwise;
@@ -16,6 +17,8 @@ mod sort;
 mod sparse;
 mod special;
 mod windows;
+
+use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 use tracelift_ir::text::{ParseError, Parsed, Scanner};
@@ -40,7 +43,7 @@ pub(super) fn import(text: &str) -> Parsed<Program> {
     let main = main.ok_or_else(|| Scanner::new(text, &["//"]).error("there is no function `@main`"))?;
 
     let draft = shortcuts::draft();
-    let importer = Importer { draft: &draft, functions };
+    let importer = Importer { draft: &draft, functions, loops: Cell::new(0) };
     importer.measure(main, 0, &mut FxHashMap::default())?;
     let program = importer.main(main)?.finish();
     program.and_then(|program| program.check_limits().map(|()| program)).map_err(|message| failure(main, message))
@@ -53,6 +56,8 @@ fn failure(op: &Operation<'_>, message: String) -> ParseError {
 struct Importer<'a> {
     draft: &'a Draft,
     functions: FxHashMap<&'a str, &'a Operation<'a>>,
+    /// The number of loops around the operation at hand.
+    loops: Cell<usize>,
 }
 
 /// The values that the names of a region stand for.
@@ -199,7 +204,16 @@ impl<'a> Importer<'a> {
                 return self.region(op, &callee.regions[0], operands, None);
             }
             ("stablehlo.while", _, [condition, body]) => {
-                return self.while_loop(op, [condition, body], operands, scope);
+                self.loops.update(|loops| loops + 1);
+                let results = self.while_loop(op, [condition, body], operands, scope);
+                self.loops.update(|loops| loops - 1);
+                return results;
+            }
+            ("stablehlo.add", ..)
+                if let (1.., &[x, y]) = (self.loops.get(), operands)
+                    && let Ok(Some(sum)) = self.draft.attempt(|| Ok(accumulation::add_in_place(x, y))) =>
+            {
+                return Ok(vec![sum]);
             }
             (_, Some(callee), _) => vec![self.block(op, &callee.regions[0], None)?],
             (_, None, regions) => {
