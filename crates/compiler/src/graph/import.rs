@@ -168,6 +168,9 @@ impl Builder {
             (Primitive::Convert { .. }, &[x]) => self.convert(x, dtype),
             (Primitive::Bitcast(_), &[x]) => self.bitcast(x, dtype, shape),
             (Primitive::StopGradient, &[x]) => x,
+            (Primitive::Select, &[condition, x, y]) if let Some(updated) = self.guarded_updates(condition, [x, y]) => {
+                updated
+            }
             (Primitive::Reshape(_), &[x]) => self.reshape(x, shape),
             (Primitive::Transpose(permutation), &[x]) => self.transpose(x, permutation),
             (Primitive::Broadcast { axes, .. }, &[x]) => {

@@ -16,6 +16,7 @@ mod factors;
 mod families;
 mod folds;
 mod frame;
+mod guarded;
 mod import;
 mod lanes;
 mod layout;

@@ -65,3 +65,5 @@ pub(crate) const SELECTED_ALONE: [usize; 2] = [2048, 16];
 pub(crate) const COUNTED_LENGTH: usize = 20;
 /// The rows from which that repays compiling it.
 pub(crate) const COUNTED_ROWS: usize = 128;
+/// The most updates that a `select` is moved into. Each is looked through and made again, so this keeps the time linear.
+pub(crate) const MOST_GUARDED_UPDATES: usize = 8;
