@@ -36,3 +36,5 @@ pub(crate) const SEPARATE_BYTES: usize = 512;
 pub(crate) const OWNED_BYTES: usize = 256 << 10;
 /// A scatter's work counts every operation as scalar, which is about this many times too much.
 pub(crate) const SCATTER_LANES: usize = 4;
+/// A batch of so many arrays that take the same positions is turned into rows, if each element gets a few updates.
+pub(crate) const BATCH_IN_ROWS: std::ops::RangeInclusive<usize> = 3..=32;

@@ -242,6 +242,11 @@ impl<'a> Rewriter<'a, '_> {
             Scatter { ref axes, combine: Some(monoid) } if monoid != Monoid::Add => {
                 self.scatter(monoid, axes, operands)
             }
+            // As rows of two, the parts share the reading of many positions, and a vector.
+            Scatter { combine: Some(Monoid::Add), .. } if operands[1].ty().size() >= operands[0].ty().size() => {
+                let operands: Vec<_> = operands.iter().map(|x| x.interleaved()).collect();
+                deinterleave(self.draft.apply(primitive.clone(), &operands)).into()
+            }
             Select
             | StopGradient
             | Reshape(_)

@@ -12,12 +12,12 @@
 mod groups;
 mod parts;
 
-use tracelift_ir::{Binary, Comparison, DType, Monoid, Padding, Primitive, Shape, Unary};
+use tracelift_ir::{Axes, Binary, Comparison, DType, Monoid, Padding, Primitive, Shape, Unary, other_axes};
 
 use super::build::Builder;
 use super::order::MAX_CHAIN;
 use super::{Combine, Id, Op};
-use crate::tuning::{CACHED_BYTES, COST_OF_POSITION};
+use crate::tuning::{BATCH_IN_ROWS, CACHED_BYTES, COST_OF_POSITION};
 
 /// An array of indices, all of one shape, for each of some axes.
 #[derive(Clone, Copy)]
@@ -40,6 +40,9 @@ impl Builder {
         if self[at.indices[0]].size() <= MAX_CHAIN || self.are_distinct(at) {
             return self.write(x, updates, at, combine);
         }
+        if let Some(turned) = self.scatter_in_rows(x, updates, at, monoid) {
+            return turned;
+        }
         if let Some(joined) = monoid.and_then(|monoid| self.scatter_in_parts(x, updates, at, monoid)) {
             return joined;
         }
@@ -50,6 +53,21 @@ impl Builder {
             true => self.write(x, updates, at, Combine::AddListed),
             false => self.add_to_all(x, updates, at),
         })
+    }
+
+    /// A few arrays that take the same positions, as under `vmap`, with their batch last. Each position is then read once,
+    /// and its updates share a vector.
+    fn scatter_in_rows(&mut self, x: Id, updates: Id, at: Positions, monoid: Option<Monoid>) -> Option<Id> {
+        let shape = self[x].shape.clone();
+        let batch: usize = shape[..*at.axes.iter().min()?].iter().product();
+        let is_worthwhile = BATCH_IN_ROWS.contains(&batch) && self[updates].size() >= 2 * self[x].size();
+        (is_worthwhile && is_wide(monoid, self[x].dtype)).then_some(())?;
+        let order: Axes = at.axes.iter().copied().chain(other_axes(shape.len(), at.axes)).collect();
+        let (turned, axes) = (self.transpose(x, &order), Axes::from_iter(0..at.axes.len()));
+        let turned = self.scatter(turned, updates, Positions { axes: &axes, ..at }, monoid);
+        let mut back = Axes::from_iter(0..order.len());
+        back.sort_by_key(|&place| order[place]);
+        Some(self.transpose(turned, &back))
     }
 
     /// Whether listing the rows that are touched costs less than widening the whole array.
