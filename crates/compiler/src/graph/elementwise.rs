@@ -22,6 +22,7 @@ impl Builder {
             least.iter_mut().zip(shape).for_each(|(least, &size)| *least = size.max(*least));
         }
         let known = self.identity(&primitive, &operands, dtype).or_else(|| self.evaluate(&primitive, &operands, dtype));
+        let known = known.or_else(|| self.settled(&primitive, &operands));
         let known = known.or_else(|| self.before_gathering(&primitive, &operands, dtype));
         let result = known.unwrap_or_else(|| self.add(Op::Elementwise(primitive), &operands, dtype, &least));
         self.broadcast(result, shape)

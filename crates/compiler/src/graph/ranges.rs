@@ -1,4 +1,4 @@
-//! Bounds on integers and truth values, by which a check that cannot fail is left out.
+//! Bounds on integers and truth values, by which a check that cannot fail, or the wrapping of an index, is left out.
 //!
 //! The usual case is a loop that indexes by its counter: `fori_loop(0, 8, |i, _| x.dynamic_slice([4 * i], 4), ..)`.
 
@@ -17,6 +17,15 @@ impl Builder {
         self.bounds(id, &mut { MOST_VISITS }) == Some([0, 0])
     }
 
+    /// The result of comparing two single integers in a loop, if their bounds settle it, as they do for a counter and 0.
+    pub fn settled(&mut self, primitive: &Primitive, operands: &[Id]) -> Option<Id> {
+        let (&Primitive::Compare(comparison), &[x, y]) = (primitive, operands) else { return None };
+        (!self.counters.is_empty() && self[x].dtype.is_integer() && self[x].size() * self[y].size() == 1)
+            .then_some(())?;
+        let [always, sometimes] = compared(comparison, self.range(x), self.range(y))?;
+        (always == sometimes).then(|| self.scalar(DType::Bool, Scalar::Bool(always == 1)))
+    }
+
     /// The bounds of an array of integers or truth values.
     pub fn range(&self, id: Id) -> Bounds {
         self.bounds(id, &mut { MOST_VISITS }).expect("the array holds no floats")
@@ -24,9 +33,6 @@ impl Builder {
 
     /// Records the bounds of each carry that a scan's body only adds a constant to. `inputs` are the body's for them.
     pub fn bound_counters(&mut self, body: &Program, inputs: &[Var], carries: &[Id], initial: &[Id], length: usize) {
-        if !body.has_effects() {
-            return;
-        }
         let defining = |var: Var| body.equations().iter().rev().find(|equation| equation.results.contains(&var));
         for (((&input, &output), &carry), &first) in inputs.iter().zip(body.outputs()).zip(carries).zip(initial) {
             if !self[carry].dtype.is_integer() || self[carry].size() != 1 {
