@@ -193,6 +193,8 @@ impl Builder {
         };
         // Each image is one long row, and the windows that straddle its true rows are computed and dropped.
         let length = 1 + places.iter().zip(&pitches).map(|(size, pitch)| (size - 1) * pitch).sum::<usize>();
+        // Each read of a pad that was inlined into that row would have to divide its position.
+        let x = if matches!(self[x].op, Op::Pad(_)) { self.laid_out(x) } else { x };
         let x = self.reshape(x, &[&padded[..SPATIAL], &[padded[SPATIAL..].iter().product()]].concat());
         let flat = |steps| (0..SPATIAL).map(Stride::along).chain([Stride { start: 0, steps }]);
         let reach = geometry.iter().zip(&pitches).map(|(axis, pitch)| (axis.dilation * pitch) as isize);
