@@ -18,6 +18,7 @@ fn shortcut<'a>(primitive: &Primitive, operands: &[Value<'a>], result: &Type) ->
         Flip(axes) if axes.is_empty() => x,
         Pad(paddings) if paddings.iter().all(|padding| *padding == Default::default()) => x,
         Reshape(_) | Broadcast { .. } | Slice(_) | Transpose(_) if is_filled(&x) => fill(x.unbroadcast()),
+        Reshape(shape) if let Some(gathered) = gathered_as(x, shape) => gathered,
         Reshape(shape) => {
             let source =
                 x.definition(|equation| matches!(equation.primitive, Reshape(_) | Broadcast { .. }))?.operands[0];
@@ -36,6 +37,17 @@ fn shortcut<'a>(primitive: &Primitive, operands: &[Value<'a>], result: &Type) ->
             x.draft().apply(primitive.clone(), &operands).expand(&result.shape)
         }
         _ => return None,
+    })
+}
+
+/// A gather of single elements that is reshaped to drop axes of one, as a gather whose indices never had them.
+fn gathered_as<'a>(x: Value<'a>, shape: &[usize]) -> Option<Value<'a>> {
+    let node = x.definition(|equation| matches!(equation.primitive, Primitive::Gather { .. }))?;
+    let (&table, indices) = node.operands.split_first()?;
+    let is_squeezed = x.shape().iter().filter(|&&size| size != 1).eq(shape);
+    (is_squeezed && table.rank() == indices.len()).then(|| {
+        let operands: Vec<_> = [table].into_iter().chain(indices.iter().map(|index| index.reshape(shape))).collect();
+        x.draft().apply(node.primitive, &operands)
     })
 }
 

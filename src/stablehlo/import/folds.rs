@@ -1,6 +1,6 @@
 //! Reductions. A region that is a monoid or an argmax becomes our own reductions, and any other becomes a scan.
 
-use tracelift_ir::{Block, Comparison, Monoid, Value, other_axes};
+use tracelift_ir::{Block, Comparison, DType, Monoid, Value, other_axes};
 
 use super::Rule;
 use super::regions::{lift, monoid_of};
@@ -28,7 +28,8 @@ impl<'a> Rule<'_, 'a> {
             return Ok((0..xs.len()).map(fold).collect());
         }
         if let (&[x, positions], Some(monoid)) = (xs, arg_extreme(region)) {
-            let found = [x.reduce(monoid, axes), first(is_extreme(monoid, x, axes), positions, axes)];
+            let position = first(is_extreme(monoid, x, axes), narrowed(positions, axes), axes);
+            let found = [x.reduce(monoid, axes), position.convert(positions.dtype())];
             return lift(region, &[inits, &found].concat(), &found[0].shape());
         }
         let order = [axes, &other_axes(xs[0].rank(), axes)].concat();
@@ -60,6 +61,20 @@ impl<'a> Rule<'_, 'a> {
 pub(super) fn with_init<'a>(monoid: Monoid, init: Value<'a>, folded: Value<'a>) -> Value<'a> {
     let is_identity = init.uniform_value() == Some(monoid.identity(init.dtype()).get(0));
     if is_identity { folded } else { init.binary(monoid.binary(), folded) }
+}
+
+/// Positions that count along an axis as `i32`, of which a vector holds twice as many as of JAX's `i64`.
+fn narrowed<'a>(positions: Value<'a>, axes: &[usize]) -> Value<'a> {
+    let (draft, shape) = (positions.draft(), positions.shape());
+    match *axes {
+        [axis]
+            if shape.get(axis).is_some_and(|length| (1..=i32::MAX as usize).contains(length))
+                && positions == draft.iota(DType::I64, &shape, axis) =>
+        {
+            draft.iota(DType::I32, &shape, axis)
+        }
+        _ => positions,
+    }
 }
 
 /// `Max` or `Min`, if the region is the one that JAX writes for `argmax` or `argmin`.

@@ -2,7 +2,7 @@
 //! far better in their own form.
 
 use rustc_hash::FxHashSet;
-use tracelift_ir::{Binary, Block, Comparison, Monoid, Node, Primitive, Scalar, Type, Value};
+use tracelift_ir::{Binary, Block, Comparison, Monoid, Node, Primitive, Scalar, Type, Value, Var};
 
 use super::regions::is_elementwise;
 use crate::formulas::step::Step;
@@ -112,7 +112,7 @@ impl<'a, 'b> Counted<'a, 'b> {
     }
 }
 
-/// Recognises `vmap` of a loop over scalars: it runs while any lane is active, and the others keep their carry. Gives
+/// Recognises `vmap` of a loop over scalars, which may read tables: it runs while any lane is active, and the others keep their carry. Gives
 /// the active lanes, and the body without that masking.
 fn lanes<'a>(verdict: Value<'a>, body: &Block<'a>) -> Option<(Value<'a>, Block<'a>)> {
     let any =
@@ -124,15 +124,28 @@ fn lanes<'a>(verdict: Value<'a>, body: &Block<'a>) -> Option<(Value<'a>, Block<'
     };
     let next: Vec<_> = body.results.iter().zip(&body.parameters).map(unmasked).collect::<Option<_>>()?;
     let whole = body.with_results([&next[..], &[active]].concat());
-    let by_lane = whole.reach().leaves.iter().all(|&leaf| leaf.rank() == 0 || leaf.shape() == shape);
-    let is_map = by_lane && is_elementwise(&whole) && verdict.rank() == 0 && !next.is_empty();
-    is_map.then(|| (active, body.with_results(next)))
+    let (reach, tables) = (whole.reach(), tables(&whole));
+    let is_lane = |x: &Value| x.rank() == 0 || x.shape() == shape && !tables.contains(&x.var());
+    let is_by_lane = |node: &Node<'a>| match (&node.primitive, &node.operands[..]) {
+        (Primitive::Gather { .. }, [table, indices @ ..]) => {
+            body.is_outer(*table) && table.rank() == indices.len() && indices.iter().all(is_lane)
+        }
+        (_, operands) => is_elementwise(node) && operands.iter().all(is_lane),
+    };
+    let is_map = reach.nodes.iter().all(is_by_lane) && whole.results.iter().all(is_lane);
+    (is_map && verdict.rank() == 0 && !next.is_empty()).then(|| (active, body.with_results(next)))
+}
+
+/// The arrays that a block gathers from. Every lane reads all of such a table.
+fn tables(block: &Block) -> FxHashSet<Var> {
+    let gathers = block.reach().nodes.into_iter().filter(|node| matches!(node.primitive, Primitive::Gather { .. }));
+    gathers.map(|node| node.operands[0].var()).collect()
 }
 
 fn map_of_loops<'a>(condition: Block<'a>, body: Block<'a>, start: &[Value<'a>]) -> Step<Vec<Value<'a>>> {
     let whole = body.with_results([&condition.results[..], &body.results].concat());
-    let mut outer = whole.reach().leaves;
-    outer.retain(|&leaf| body.is_outer(leaf) && leaf.rank() > 0);
+    let (mut outer, tables) = (whole.reach().leaves, tables(&whole));
+    outer.retain(|&leaf| body.is_outer(leaf) && leaf.rank() > 0 && !tables.contains(&leaf.var()));
     let (draft, ty) = (body.draft, start[0].ty());
     let xs = start.iter().chain(&outer).map(|&x| x.reshape(&[ty.size()])).collect::<Vec<_>>();
     let ends = draft.scan(false, &[], &xs, |_, lane| {
