@@ -65,7 +65,10 @@ impl Builder {
         }
         let (axis, &length) = points.shape.iter().enumerate().max_by_key(|&(_, length)| length)?;
         // The square root balances the updates of one part against the elements of all the arrays, which are joined.
-        let most = MOST_PARTS.min(updates.size() / PART_ELEMENTS).min((updates.size() / x.size()).isqrt());
+        // Wide sums are slow enough that two parts pay from two updates for each element.
+        let each = updates.size() / x.size();
+        let worthwhile = if is_wide(Some(monoid), x.dtype) && each < 4 { each.min(2) } else { each.isqrt() };
+        let most = MOST_PARTS.min(updates.size() / PART_ELEMENTS).min(worthwhile);
         // The overlaps are wasted work, and are kept under an eighth.
         let powers = (1..=most.checked_ilog2()?).rev().map(|power| 1 << power);
         powers
