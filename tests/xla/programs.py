@@ -55,6 +55,24 @@ def collatz(n):
     )
 
 
+def read_rows(x):
+    """Its gradient adds rows, a column, a slice and a repeated gather to the gradient so far, and some of those meet."""
+    ids = jnp.asarray(IDS)
+
+    def step(t, h):
+        return jnp.sin(h * x[t] + x[t - 1] * x[ids[t]] + x[2] + x[ids[1:] // 2 + t].sum(0) + x[t, 1])
+
+    return lax.fori_loop(0, 5, step, x[0]).sum()
+
+
+def walk(start, table):
+    """The first loop reads a table as long as its batch, and the second reads that by lane too."""
+    ends = vmap(lambda i: lax.while_loop(lambda s: s < 20, lambda s: s + 1 + abs(table[s % 7 - 2]), i))(start)
+    return ends, vmap(lambda i, own: lax.while_loop(lambda s: s < 20, lambda s: s + 2 + own + table[s % 5], i))(
+        start, table
+    )
+
+
 def reflected(a):
     """The product of each kind with the `q` of `a`."""
     packed, taus = jnp.linalg.qr(a[:, :3], mode="raw")
@@ -175,6 +193,8 @@ OTHERS = {
     "tiled_pooling_gradient": (grad(lambda x: (tiled_pools(x) ** 2).sum()), IMAGE[0].round()),
     "short_sorts": (each(jnp.argsort, partial(jnp.argsort, axis=0, descending=True)), M.round().astype(np.int8)),
     "scan_gradient": (grad(lambda w: recurrent(w, M).sum()), SQUARE),
+    "row_gradients": (grad(read_rows), np.sin(np.arange(120.0)).reshape(40, 3)),
+    "table_loops": (lambda n: walk(n, abs(n) % 4), IDS),
     "while_loops": (lambda n: [collatz(n[4]), vmap(collatz)(n)], IDS),
     "matrix_functions": (
         each(

@@ -14,7 +14,7 @@ from programs import DIFFERENTIATED, OTHERS
 FOLDER = Path(__file__).parents[1] / "suite/stablehlo/modules"
 PRETTY = """cumulative windows_at scatters pooling_gradient fourier qr scan_gradient branches odd_floats odd_sorts
     integers precision while_loops tridiagonal solves tiled_pooling_gradient short_sorts reflected_complex reductions
-    reductions_complex general_spectra general_spectra_complex compressed_rows high_words"""
+    reductions_complex general_spectra general_spectra_complex compressed_rows high_words row_gradients table_loops"""
 GENERIC = "convolution gathers sharding"
 
 

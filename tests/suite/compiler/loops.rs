@@ -173,3 +173,32 @@ fn long_chains_in_step_keep_their_bits_whatever_passes_are_left_over() {
         compiled(|x: &Array| (x.logaddexp(0).gelu_tanh(), x.abs().pow(x).sum(..)), normal(&[length]));
     }
 }
+
+#[test]
+fn a_write_on_some_steps_touches_only_its_own_elements() {
+    let writes: [fn(&Array, &Array, &Array) -> Array; 3] = [
+        |all, i, row| all.update(s![i]).set(row),
+        |all, i, row| all.update(s![i]).add(row).update(s![&(i % 5), 1]).set(-0.0),
+        |all, i, row| all.update(s![&stack([i, &(i * 3), i], 0)]).dropping().add(row),
+    ];
+    let start = normal(&[40, 50]);
+    for (write, writes_if) in writes.into_iter().flat_map(|write| [(write, true), (write, false)]) {
+        let step = |i: &Array, all: &Array| {
+            let (new, is_due) = (write(all, i, &all.at(s![&(39 - i)]).sin()), (i % 3).equal(0));
+            if writes_if { is_due.select(new, all) } else { is_due.select(all, new) }
+        };
+        let f = |x: &Array| fori_loop(0, 40, step, x);
+        assert_same(&jit(f)(&start), &(0..40).fold(start.clone(), |all, i| step(&array(i), &all)));
+        let text = shown(f, &start, Stage::Simplified);
+        assert!(!text.contains("f32[40,50] = select"), "{text}");
+    }
+}
+
+#[test]
+fn a_counter_is_wrapped_only_if_it_may_be_negative() {
+    for first in [-1, 0] {
+        let f = |x: &Array| fori_loop(first, 90, |i, sum| sum + x.at_clipped(s![i]), &zeros([], x.dtype()));
+        assert_same(&jit(f)(&ramp(&[100])), &(first..90).map(|i| ramp(&[100]).at(s![i])).sum::<Array>());
+        assert_eq!(shown(f, &ramp(&[100]), Stage::Simplified).contains("select"), first < 0);
+    }
+}

@@ -225,3 +225,24 @@ fn a_costly_function_of_repeated_rows_is_applied_to_their_table() {
         super::compiled(f, arguments);
     }
 }
+
+#[test]
+fn complex_numbers_and_small_batches_are_scattered_as_rows() {
+    let add = |x: &Array, ids: &Array, updates: &Array| x.update(s![ids]).dropping().add(updates);
+    let ids = whole(900, 102, 0);
+    for batch in [2, 3, 32, 33] {
+        let (x, updates) = (whole([batch, 100], 9, 1).astype(F64), whole([batch, 900], 7, 2).astype(F64));
+        let batched = vmap(add, (0, None, 0));
+        let each = stack((0..batch).map(|at| add(&x.at(s![at]), &ids, &updates.at(s![at]))), 0);
+        assert!(elements(&jit(&batched)(&x, &ids, &updates)) == elements(&each));
+        let text = trace(&batched)(&x, &ids, &updates).show(Stage::Kernels).unwrap();
+        assert_eq!(text.contains(&format!("f64[100,2,{batch}] = scatter")), (3..=32).contains(&batch), "{text}");
+    }
+    for count in [99, 100, 900] {
+        let [x, updates] = [100, count].map(|size| whole([size, 2], 9, size).astype(F64));
+        let ([z, terms], ids) = ([&x, &updates].map(|pairs| pairs.bitcast(C128)), ids.at(s![..count]));
+        assert!(elements(&jit(add)(&z, &ids, &terms).bitcast(F64)) == elements(&add(&x, &ids, &updates)));
+        let text = trace(add)(&z, &ids, &terms).show(Stage::Kernels).unwrap();
+        assert_eq!(text.matches("scatter").count(), if count < 100 { 2 } else { 1 }, "{text}");
+    }
+}

@@ -21,6 +21,7 @@ fn the_forms_that_compile_well_are_recovered() {
     for (name, present, absent) in [
         ("scan_gradient", &["carries=2, reverse]"][..], &["while", "dynamic_"][..]),
         ("while_loops", &["carries=0]"], &["reduce[or"]),
+        ("table_loops", &["carries=0]"], &[]),
         ("cumulative", &["cumulative[add", "cumulative[mul", "cumulative[max, axis=0, reverse"], &["window"]),
         ("odd_sorts", &["sort[axis=0, keys=1]", "sort[axis=0, keys=2]", "reduce[max"], &["scan"]),
         ("tiled_pooling_gradient", &["window"], &["scatter"]),
@@ -31,6 +32,13 @@ fn the_forms_that_compile_well_are_recovered() {
         present.iter().for_each(|form| assert!(text.contains(form), "{name} lacks `{form}`:\n{text}"));
         absent.iter().for_each(|form| assert!(!text.contains(form), "{name} has `{form}`:\n{text}"));
     }
+}
+
+#[test]
+fn the_gradient_of_a_loop_that_reads_rows_adds_only_those() {
+    let text = import(&recorded("row_gradients")).to_string();
+    let whole_sums = text.lines().filter(|line| line.contains("f64[40,3] = add"));
+    assert_eq!(whole_sums.count(), 1, "only the first row's is outside the loop:\n{text}");
 }
 
 #[cfg(feature = "linalg")]

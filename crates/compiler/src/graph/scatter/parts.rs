@@ -65,9 +65,13 @@ impl Builder {
         }
         let (axis, &length) = points.shape.iter().enumerate().max_by_key(|&(_, length)| length)?;
         // The square root balances the updates of one part against the elements of all the arrays, which are joined.
-        // Wide sums are slow enough that two parts pay from two updates for each element.
+        // Tasks that share an array of single sums each go through all its updates, so for wide ones two parts pay sooner.
         let each = updates.size() / x.size();
-        let worthwhile = if is_wide(Some(monoid), x.dtype) && each < 4 { each.min(2) } else { each.isqrt() };
+        let worthwhile = if is_wide(Some(monoid), x.dtype) && row == x.dtype.size() && each < 4 {
+            each.min(2)
+        } else {
+            each.isqrt()
+        };
         let most = MOST_PARTS.min(updates.size() / PART_ELEMENTS).min(worthwhile);
         // The overlaps are wasted work, and are kept under an eighth.
         let powers = (1..=most.checked_ilog2()?).rev().map(|power| 1 << power);
