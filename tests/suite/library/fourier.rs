@@ -68,6 +68,23 @@ fn the_width_of_a_matrix_changes_no_bit_of_a_column() {
     assert_same(&fft::fft(&first(&z), 0), &first(&fft::fft(&z, 0)));
 }
 
+/// A few columns become rows, a block of matrices at a time. The counts make one block, and several with a short last one.
+#[test]
+fn narrow_matrices_agree_with_their_transposes() {
+    for [count, length, width] in [[5, 45, 3], [301, 45, 3], [203, 64, 2], [35, 641, 3]] {
+        for (real, tolerance) in [(F32, 1e-5), (F64, 1e-13)] {
+            let (x, options) = (random(&[count, length, width], real, 0), FftOptions::default().lengths(length));
+            let bins = fft::rfft(&x, 1);
+            assert_close(&bins, &fft::rfft(&x.mt(), 2).mt(), tolerance);
+            assert_close(&fft::irfft_with(&bins, 1, options), &x, tolerance);
+            // The second transform of these works in place.
+            let both = jit(|z: &Array| fft::fft(&fft::fft(z, 0), 1));
+            assert_close(&both(&bins), &fft::fft(&fft::fft(&bins, 0).mt(), 2).mt(), tolerance);
+            assert_same_on_any_threads(|| fft::rfft(&x, 1).imag());
+        }
+    }
+}
+
 #[test]
 fn complex_rows_agree_with_columns_in_any_number() {
     for (length, count) in [(96, 9), (96, 16), (100, 9), (2500, 8), (2520, 9), (2500, 17)] {
