@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tracelift_ir::{DType, Linalg, Type};
-use tracelift_routines::matrices::{Factorisation, Kind, Matrices, Triangle, factorise_small, with_routines};
+use tracelift_routines::matrices::{
+    Factorisation, Kind, Matrices, Triangle, factorise_small, small_together, with_routines,
+};
 use tracelift_routines::{Alone, Threads};
 
-use super::sharing::{Team, for_each_stretch, stretches};
+use super::sharing::{Team, for_each_stretch_of, stretches, task_count};
 use crate::error::Error;
 use crate::runtime::Routine;
 
@@ -43,6 +45,7 @@ pub(super) fn routine(linalg: Linalg, operands: &[&Type]) -> Result<Routine, Err
         Linalg::Svd { .. } => Some(Factorisation::Svd),
         _ => None,
     };
+    let together = small.map_or(1, |_| small_together(kind, size));
     Ok(Arc::new(move |operands, results| {
         let run = |threads: &dyn Threads, count: usize, operands: &[&[u8]], results: &mut [&mut [u8]]| {
             if small.is_some_and(|what| factorise_small(kind, what, size, operands[0], results)) {
@@ -59,12 +62,19 @@ pub(super) fn routine(linalg: Linalg, operands: &[&Type]) -> Result<Routine, Err
         if count == 1 || (shares_well && 2 * count <= team.0) {
             run(&team, count, operands, results);
         } else {
-            for_each_stretch(operands, results, count, work, |count, operands, results| {
+            let length = stretch_length(count, work, together, team.0);
+            for_each_stretch_of(length, operands, results, count, |count, operands, results| {
                 run(&Alone, count, operands, results)
             });
         }
         Ok(())
     }))
+}
+
+/// The matrices of a task: whole groups of those that run `together`, unless each of the `threads` has only one or two.
+fn stretch_length(count: usize, work: usize, together: usize, threads: usize) -> usize {
+    let length = count.div_ceil(task_count(count.saturating_mul(work)));
+    if count > 2 * threads { length.next_multiple_of(together) } else { length }
 }
 
 fn apply(routines: &dyn Matrices, linalg: Linalg, size: [usize; 2], operands: &[&[u8]], results: &mut [&mut [u8]]) {
@@ -113,6 +123,16 @@ mod tests {
             self.0.fetch_add(tasks.saturating_sub(1), Ordering::Relaxed);
             (0..tasks).rev().for_each(run);
         }
+    }
+
+    #[test]
+    fn a_task_fills_the_lanes_with_small_matrices_of_any_type() {
+        let length = |kind, size, count| {
+            let cut = || stretch_length(count, 1_000_000, small_together(kind, size), 2);
+            crate::runtime::Options::current().with_threads(2).scope(cut)
+        };
+        assert_eq!([Kind::F32, Kind::F64, Kind::C64, Kind::C128].map(|kind| length(kind, [32, 32], 17)), [8, 4, 8, 4]);
+        assert_eq!([length(Kind::C64, [32, 32], 4), length(Kind::C64, [41, 41], 17)], [1, 3]);
     }
 
     #[test]

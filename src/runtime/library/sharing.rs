@@ -56,8 +56,18 @@ pub(super) fn for_each_stretch(
     work: usize,
     run: impl Fn(usize, &[&[u8]], &mut [&mut [u8]]) + Sync,
 ) {
-    let length = count.div_ceil(task_count(count.saturating_mul(work)));
-    if length == count {
+    for_each_stretch_of(count.div_ceil(task_count(count.saturating_mul(work))), operands, results, count, run);
+}
+
+/// The same for stretches of a given `length`.
+pub(super) fn for_each_stretch_of(
+    length: usize,
+    operands: &[&[u8]],
+    results: &mut [&mut [u8]],
+    count: usize,
+    run: impl Fn(usize, &[&[u8]], &mut [&mut [u8]]) + Sync,
+) {
+    if length >= count {
         return run(count, operands, results);
     }
     let stretches = stretches(operands, results, count, length);

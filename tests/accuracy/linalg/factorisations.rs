@@ -26,7 +26,7 @@ fn sizes() -> Vec<[usize; 2]> {
         [230, 190],
         // Pairwise sums, and the leaves of a tall matrix.
         [300, 10],
-        [2100, 5],
+        [2500, 5],
     ];
     let squares = [1, 2, 4, 5, 7, 8, 9, 16, 17, 32, 33, 44, 45, 48, 64, 65, 95, 96, 97, 127, 128, 129, 257, 513];
     let oblongs = [
@@ -135,7 +135,8 @@ fn qr_svd_and_lu() {
 
 #[test]
 fn eigh() {
-    // Orders up to 6 are unrolled and up to 40 in lanes, dividing and conquering starts at 128, and threads share the reduction from 257.
+    // Orders up to 6 are unrolled if real, and up to 40 run in lanes. Dividing and conquering starts at 128, and
+    // threads share the reduction from 257.
     let orders = effort(
         vec![2, 3, 4, 6, 7, 33, 41, 129],
         vec![1, 2, 3, 4, 5, 6, 7, 16, 17, 32, 33, 64, 127, 128, 129, 200, 257, 513],

@@ -173,7 +173,7 @@ fn one_large_matrix_has_the_same_bits_on_any_threads() {
 #[test]
 fn a_tall_matrix_is_factorised_in_leaves_with_the_same_signs() {
     for (dtype, tolerance) in TYPES {
-        let a = random(&[2061, 5], dtype, 0);
+        let a = random(&[2471, 5], dtype, 0);
         let (q, r) = qr(&a);
         assert_close(&r, &qr(&concatenate([a.at(s![..5]), qr(&a.at(s![5..])).1], 0)).1, tolerance);
         assert_close(&q.matmul(&r), &a, tolerance);
@@ -181,10 +181,43 @@ fn a_tall_matrix_is_factorised_in_leaves_with_the_same_signs() {
         assert_same_on_any_threads(|| qr(&a).0);
         assert!(jit(|a: &Array| qr(a).1)(&a).equal(&r).all(..).item::<bool>());
     }
-    let (a, probes) = (random(&[2053, 2], F64, 0), random(&[2053, 3], F64, 1));
+    let (a, probes) = (random(&[2053, 3], F64, 0), random(&[2053, 3], F64, 1));
     let (q, r) = qr_full(&a);
     assert_close(&q.matmul(&r), &a, 1e-12);
     assert_close(&q.t().matmul(&q.matmul(&probes)), &probes, 1e-12);
+}
+
+/// Rows of up to four elements are read by code of their own, and the scales are found from the bits of each part.
+#[test]
+fn thin_matrices_of_any_scale_multiply_back() {
+    for ((dtype, tolerance), n) in TYPES.into_iter().flat_map(|ty| [1, 2, 3, 4, 9].map(|n| (ty, n))) {
+        let (a, far) = (random(&[13_001, n], dtype, 0), if matches!(dtype, F32 | C64) { 100 } else { 900 });
+        let scales: Vec<f64> = (0..n).map(|j| 2_f64.powi([far, -far, 0][j % 3])).collect();
+        let scales = Array::from_slice(&scales, [n]).astype(dtype.real());
+        let (q, r) = qr(&(&a * &scales));
+        assert_close(&q.matmul(&(r * scales.reciprocal())), &a, tolerance);
+        assert_orthonormal(&q, tolerance);
+        assert!(qr(&a.update(s![-1, -1]).set(f64::NEG_INFINITY)).1.isnan().all(..).item::<bool>());
+    }
+}
+
+/// A small matrix is factorised in lanes, and a large one by the general routine. The border here changes no factor.
+#[test]
+fn small_complex_factors_have_the_phases_of_large_ones() {
+    for n in [1, 2, 3, 7] {
+        let a = random(&[5, n, n], C128, 0);
+        let corner = |x: &Array| x.slice_axis(0..n, 1).slice_axis(0..n, 2);
+        let border = ((100 + arange(50, F64)).diag(0) * ones([5, 1, 1], C128)).update(s![.., ..n, ..n]).set(&a);
+        let ((q, r), (large_q, large_r)) = (qr(&a), qr(&border));
+        assert_close(&q, &corner(&large_q), 1e-13);
+        assert_close(&r, &corner(&large_r), 1e-13);
+        // As in LAPACK, the first element of each eigenvector is real, and that of each right singular vector.
+        let (v, large_v) = (eigh(&a).1, corner(&eigh(&border).1));
+        assert_close(&v.square(), &large_v.square(), 1e-12);
+        for first in [v.at(s![.., 0]), svd(&a).2.at(s![.., .., 0])] {
+            assert!(first.imag().equal(0).all(..).item::<bool>());
+        }
+    }
 }
 
 #[test]
@@ -297,7 +330,8 @@ fn a_small_matrix_has_the_same_factors_in_any_company() {
         let (qr, svd) = (<[Array; 2]>::from(qr_full(a)), <[Array; 3]>::from(svd_full(a)));
         [&qr[..], &svd, &<[Array; 2]>::from(eigh(&square)), &[svdvals(a), eigvalsh(&square)]].concat()
     };
-    for ([m, n], dtype) in [([7, 7], F32), ([12, 7], F64), ([8, 19], F32), ([37, 29], F64), ([21, 75], F32)] {
+    let real = [([7, 7], F32), ([12, 7], F64), ([8, 19], F32), ([37, 29], F64), ([21, 75], F32)];
+    for ([m, n], dtype) in real.into_iter().chain([([2, 2], C128), ([3, 5], C64), ([19, 8], C128)]) {
         // These take different numbers of sweeps, or none.
         let (a, line) = (random(&[m, n], dtype, 0), random(&[m, 1], dtype, 1));
         let odd = [a.zeros_like(), &line * a.at(s![0]), a.triu(1), a.triu(0).tril(0), &a * f64::NAN, &a * 1e30];
@@ -321,4 +355,13 @@ fn a_small_matrix_has_the_same_factors_in_any_company() {
 fn the_singular_values_of_a_large_diagonal_are_exact() {
     let values = concatenate([array([3.0, 3.0, 0.7]), (-6 * arange(40, F64) - 1).exp(), zeros(2, F64)], 0);
     assert_same(&svdvals(&(-values.flip(0)).diag(0)), &values);
+}
+
+#[test]
+fn the_eigenvalues_of_a_large_diagonal_are_exact() {
+    let sizes = (-2 * arange(20, F64) - 1).exp();
+    let values = concatenate([array([-3.0, -3.0]), -&sizes, zeros(2, F64), sizes.flip(0), array([0.7])], 0);
+    for dtype in [F32, F64, C128] {
+        assert_same(&eigvalsh(&values.flip(0).astype(dtype).diag(0)), &values.astype(dtype.real()));
+    }
 }

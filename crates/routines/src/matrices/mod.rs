@@ -17,6 +17,7 @@ mod spectral;
 mod substitution;
 mod sylvester;
 mod tridiagonal;
+mod turning;
 mod vectors;
 
 use std::marker::PhantomData;
@@ -25,7 +26,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use element::Element;
 use faer::{MatMut, MatRef};
 use num_complex::{Complex32, Complex64};
-pub use small::{Factorisation, factorise_small};
+pub use small::{Factorisation, factorise_small, small_together};
 
 use crate::Threads;
 

@@ -8,18 +8,18 @@
 //! of those has the same `r` as the matrix. The first `n` rows are stacked as they are: reflections take their signs
 //! from those rows, so the signs come out as if nothing had been cut.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use bytemuck::cast_slice;
-use faer::reborrow::ReborrowMut;
+use bytemuck::{Pod, cast_slice};
 use faer::{Mat, MatMut, MatRef};
-use pulp::Arch;
 
 use super::element::{Element, largest_exponent, times_two_to};
 use super::reflections::{BLOCK, PANEL, Reflections};
 use super::sharing::{Alone, MOVE_WORK, Threads, for_each_strip, for_each_tile, share, strip_width};
-use super::vectors::Columns;
-use super::{fill, matrix, matrix_mut, row, row_mut};
+use super::turning::{read_columns, write_columns};
+use super::vectors::{Columns, vectorised};
+use super::{fill, matrix_mut};
 
 /// The least size of a leaf. Twice this still fits in a core's own cache.
 const LEAF_BYTES: usize = 256 << 10;
@@ -27,8 +27,8 @@ const LEAF_BYTES: usize = 256 << 10;
 const LEAF_RATIO: usize = 8;
 /// A narrow leaf needs no more rows than this, and a few of its columns then fit in the first cache.
 const LEAF_ROWS: usize = 1024;
-/// The rows that are transposed together. Their addresses stay in registers.
-const COPIED_ROWS: usize = 8;
+/// But it takes at least this much, which repays its allocations.
+const NARROW_LEAF_BYTES: usize = 24 << 10;
 
 /// Writes the factors. If `q` is empty it is not formed.
 pub fn qr<T: Element>(threads: &dyn Threads, a: &[T], [m, n]: [usize; 2], q: &mut [T], r: &mut [T]) {
@@ -37,41 +37,72 @@ pub fn qr<T: Element>(threads: &dyn Threads, a: &[T], [m, n]: [usize; 2], q: &mu
         q.fill(T::nan_impl());
         return r.fill(T::nan_impl());
     };
-    let (basis, scaled) = factorise(threads, matrix(a, [m, n]), &exponents, !q.is_empty());
+    let read: Reader<'_, T> = &|[i, j], to| read_columns(a.get(i * n + j..).unwrap_or(&[]), n, &exponents[j..], to);
+    let scaled = match leaves::<T>([m, n]) {
+        leaves if !leaves.is_empty() && q.len() == m * n => factorise_within(threads, &leaves, n, read, q),
+        _ => {
+            let (basis, scaled) = factorise(threads, [m, n], read, !q.is_empty());
+            if !q.is_empty() {
+                let (k, width) = (m.min(n), q.len() / m);
+                basis.multiply(threads, Mat::identity(k, k).as_ref(), matrix_mut(q, [m, width]));
+            }
+            scaled
+        }
+    };
     let scalings: Vec<_> = exponents.iter().map(|&exponent| times_two_to(exponent)).collect();
     fill(r, n, |i, j| if i > j { T::zeroed() } else { scalings[j](scaled[(i, j)]) });
-    if !q.is_empty() {
-        let (k, width) = (m.min(n), q.len() / m);
-        basis.multiply(threads, Mat::identity(k, k).as_ref(), matrix_mut(q, [m, width]));
-    }
 }
 
 /// The exponent of each column's largest part, unless some element is not finite.
 fn column_exponents<T: Element>(threads: &dyn Threads, a: &[T], n: usize) -> Option<Vec<i32>> {
-    let (parts, each) = (cast_slice::<T, T::Part>(a), size_of::<T>() / size_of::<T::Part>());
-    // Short rows are read several at a time, so that the inner loop is long enough for vectors.
-    let length = (n * each).max(1) * 64_usize.div_ceil(n.max(1)).min(a.len() / n.max(1)).max(1);
-    let peaks = Mutex::new(vec![0.0_f64; n]);
-    let band = length * strip_width(parts.len().div_ceil(length), a.len() * MOVE_WORK / 2);
-    share(threads, parts.chunks(band).collect(), &|_, band| {
-        let mut found = vec![0.0; length];
-        Arch::new().dispatch(
+    // Without their signs, floats are ordered as their bits, and NaN comes last.
+    let (each, work) = (size_of::<T>() / size_of::<T::Part>(), a.len() * MOVE_WORK / 2);
+    let peaks: Vec<f64> = match size_of::<T::Part>() {
+        4 => column_peaks(threads, cast_slice(a), n * each, work, |x: u32| x << 1, |x| f32::from_bits(x >> 1).into()),
+        _ => column_peaks(threads, cast_slice(a), n * each, work, |x: u64| x << 1, |x| f64::from_bits(x >> 1)),
+    };
+    peaks.chunks(each).map(largest_exponent).collect()
+}
+
+/// The `value` of the largest `key` in each column of some words.
+fn column_peaks<W: Pod + Ord + Send + Sync>(
+    threads: &dyn Threads,
+    words: &[W],
+    width: usize,
+    work: usize,
+    key: impl Fn(W) -> W + Sync,
+    value: fn(W) -> f64,
+) -> Vec<f64> {
+    // Short rows are read several at a time, so that the inner loop is long, and a whole number of vectors.
+    let together =
+        if width < 64 { (128 / width.max(1)).next_multiple_of(32).min(words.len() / width.max(1)) } else { 1 };
+    let (length, peaks) = ((width * together).max(1), Mutex::new(vec![W::zeroed(); width]));
+    share(threads, words.chunks(length * strip_width(words.len().div_ceil(length), work)).collect(), &|_, band| {
+        let mut found = vec![W::zeroed(); length];
+        vectorised(
             #[inline(always)]
             || {
-                for row in band.chunks(length) {
-                    for (peak, x) in found.iter_mut().zip(row) {
-                        // NaN counts as infinite.
-                        let size = x.widen().re.abs();
-                        let size = if size < f64::INFINITY { size } else { f64::INFINITY };
-                        *peak = if size > *peak { size } else { *peak };
+                for rows in band.chunks(length) {
+                    for (peak, &x) in found.iter_mut().zip(rows) {
+                        *peak = key(x).max(*peak);
                     }
                 }
             },
         );
         let mut peaks = peaks.lock().unwrap_or_else(PoisonError::into_inner);
-        found.iter().enumerate().for_each(|(at, &size)| peaks[at / each % n] = size.max(peaks[at / each % n]));
+        for row in found.chunks(width) {
+            peaks.iter_mut().zip(row).for_each(|(peak, &x)| *peak = x.max(*peak));
+        }
     });
-    peaks.into_inner().unwrap_or_else(PoisonError::into_inner).iter().map(|peak| largest_exponent([peak])).collect()
+    peaks.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter().map(value).collect()
+}
+
+/// Fills contiguous columns with the part of a matrix that starts at a row and a column.
+type Reader<'a, T> = &'a (dyn Fn([usize; 2], MatMut<'_, T>) + Sync);
+
+/// The [`Reader`] of a matrix that lies in columns already.
+pub fn copier<T: Element>(a: &Mat<T>) -> impl Fn([usize; 2], MatMut<'_, T>) + Sync {
+    |[i, j], mut to| to.copy_from(a.submatrix(i, j, to.nrows(), to.ncols()))
 }
 
 /// The square factor `q`.
@@ -81,51 +112,102 @@ pub enum Basis<T> {
     Cut(Vec<(Reflections<T>, usize)>, Box<Basis<T>>),
 }
 
-/// `q`, and the first `min(m, n)` rows of `r`, for the matrix whose column `j` is that of `a` over `2^exponents[j]`. Its
-/// elements must be at most about 1. Unless `q` is `wanted`, it may be incomplete.
+/// `q`, and the first `min(m, n)` rows of `r`, for a matrix whose elements are at most about 1. Unless `q` is `wanted`,
+/// it may be incomplete.
 pub fn factorise<T: Element>(
     threads: &dyn Threads,
-    a: MatRef<'_, T>,
-    exponents: &[i32],
+    [m, n]: [usize; 2],
+    read: Reader<'_, T>,
     wanted: bool,
 ) -> (Basis<T>, Mat<T>) {
-    let (m, n) = a.shape();
-    let least = (LEAF_BYTES / size_of::<T>() / n.max(1)).min(LEAF_ROWS).max(LEAF_RATIO * n);
-    let count = m.saturating_sub(n) / least / 2 * 2;
-    if count == 0 || n == 0 {
+    let leaves = leaves::<T>([m, n]);
+    if leaves.is_empty() {
         let mut r = Mat::zeros(m.min(n), n);
-        return (Basis::Whole(reflect(threads, a, exponents, r.as_mut())), r);
+        return (Basis::Whole(reflect(threads, [m, n], read, r.as_mut())), r);
     }
-    let mut stack = Mat::zeros((count + 1) * n, n);
+    let mut kept = Vec::from_iter(leaves.iter().map(|_| None));
+    let stack = stack_leaves(threads, &leaves, n, read, kept.iter_mut(), &|kept, q| *kept = wanted.then_some(q));
+    let (basis, r) = factorise(threads, [stack.nrows(), n], &copier(&stack), wanted);
+    (Basis::Cut(kept.into_iter().flatten().zip(leaves.iter().map(Range::len)).collect(), Box::new(basis)), r)
+}
+
+/// The rows of each leaf. There are none unless the matrix is tall.
+fn leaves<T>([m, n]: [usize; 2]) -> Vec<Range<usize>> {
+    let rows_in = |bytes: usize| bytes / size_of::<T>() / n.max(1);
+    let least = LEAF_ROWS.clamp(rows_in(NARROW_LEAF_BYTES), rows_in(LEAF_BYTES)).max(LEAF_RATIO * n);
+    let count = if n == 0 { 0 } else { m.saturating_sub(n) / least / 2 * 2 };
+    let start = |leaf: usize| n + leaf * (m - n) / count;
+    (0..count).map(|leaf| start(leaf)..start(leaf + 1)).collect()
+}
+
+/// The first `n` rows above the `r` of each leaf. A leaf's `q` goes to `keep`, with the next of the `places`.
+fn stack_leaves<T: Element, Place: Send>(
+    threads: &dyn Threads,
+    leaves: &[Range<usize>],
+    n: usize,
+    read: Reader<'_, T>,
+    places: impl Iterator<Item = Place>,
+    keep: &(dyn Fn(Place, Reflections<T>) + Sync),
+) -> Mat<T> {
+    let mut stack = Mat::zeros((leaves.len() + 1) * n, n);
     let (top, mut rest) = stack.as_mut().split_at_row_mut(n);
-    copy(a.get(..n, ..), exponents, top);
-    let (mut leaves, mut tasks) = (Vec::from_iter((0..count).map(|_| None)), Vec::new());
-    for leaf in &mut leaves {
+    read([0, 0], top);
+    let mut tasks = Vec::new();
+    for place in places {
         let r;
         (r, rest) = rest.split_at_row_mut(n);
-        tasks.push((leaf, r));
+        tasks.push((place, r));
     }
-    let start = |leaf: usize| n + leaf * (m - n) / count;
-    share(threads, tasks, &|number, (leaf, r)| {
-        let rows = a.get(start(number)..start(number + 1), ..);
-        *leaf = Some((reflect(&Alone, rows, exponents, r), rows.nrows())).filter(|_| wanted);
+    share(threads, tasks, &|number, (place, r)| {
+        let rows = &leaves[number];
+        keep(place, reflect(&Alone, [rows.len(), n], &|[i, j], to| read([rows.start + i, j], to), r));
     });
-    let (basis, r) = factorise(threads, stack.as_ref(), &vec![0; n], wanted);
-    (Basis::Cut(leaves.into_iter().flatten().collect(), Box::new(basis)), r)
+    stack
+}
+
+/// Writes the reduced `q` of a matrix with leaves, and returns `r`.
+///
+/// Each leaf's vectors wait for the stack in the leaf's own rows of `q`. Fresh pages for them would cost more than all
+/// the arithmetic of a thin matrix.
+fn factorise_within<T: Element>(
+    threads: &dyn Threads,
+    leaves: &[Range<usize>],
+    n: usize,
+    read: Reader<'_, T>,
+    q: &mut [T],
+) -> Mat<T> {
+    let (top, mut rest) = q.split_at_mut(n * n);
+    let band = |rows: &Range<usize>| (None, rest.split_off_mut(..rows.len() * n).expect("`q` has the leaf's rows"));
+    let mut bands: Vec<(Option<Reflections<T>>, &mut [T])> = leaves.iter().map(band).collect();
+    let stack = stack_leaves(threads, leaves, n, read, bands.iter_mut(), &|(kept, band), mut q| {
+        let rows = band.len() / n;
+        band.chunks_mut(rows).enumerate().for_each(|(j, to)| to.copy_from_slice(&q.vectors.column(j)[..rows]));
+        q.vectors = Columns::zeros(0, 0);
+        *kept = Some(q);
+    });
+    let (basis, r) = factorise(threads, [stack.nrows(), n], &copier(&stack), true);
+    let mut stacked = stack;
+    basis.multiply(threads, Mat::identity(n, n).as_ref(), stacked.as_mut());
+    matrix_mut(top, [n, n]).copy_from(stacked.get(..n, ..));
+    share(threads, bands, &|number, (kept, band)| {
+        let (mut q, rows) = (kept.expect("each leaf has been factorised"), band.len() / n);
+        q.vectors = Columns::zeros(rows, n);
+        let height = q.vectors.height;
+        q.vectors.chunks_mut(height).zip(band.chunks(rows)).for_each(|(to, from)| to[..rows].copy_from_slice(from));
+        multiply(&Alone, &q, stacked.as_ref().subrows((number + 1) * n, n), n, matrix_mut(band, [rows, n]));
+    });
+    r
 }
 
 /// Factorises a matrix in one piece, and writes the upper triangle of `r`.
 fn reflect<T: Element>(
     threads: &dyn Threads,
-    a: MatRef<'_, T>,
-    exponents: &[i32],
+    [m, n]: [usize; 2],
+    read: Reader<'_, T>,
     mut r: MatMut<'_, T>,
 ) -> Reflections<T> {
-    let ((m, n), steps) = (a.shape(), r.nrows());
-    let mut columns = Columns::zeros(m, n);
-    for_each_strip(threads, columns.matrix_mut().get_mut(..m, ..), m * n * MOVE_WORK, &|[_, j], strip| {
-        copy(a.subcols(j, strip.ncols()), &exponents[j..], strip);
-    });
+    let (steps, mut columns) = (r.nrows(), Columns::zeros(m, n));
+    for_each_strip(threads, columns.matrix_mut().get_mut(..m, ..), m * n * MOVE_WORK, read);
     let mut q = Reflections::new(columns);
     for block in (0..steps).step_by(BLOCK) {
         let end = steps.min(block + BLOCK);
@@ -183,41 +265,8 @@ fn multiply<T: Element>(
     x.matrix_mut().get_mut(..corner.nrows(), ..corner.ncols()).copy_from(corner);
     (corner.nrows()..m).zip(ones_from..width).for_each(|at| x.matrix_mut()[at] = T::one_impl());
     q.multiply(threads, &mut x);
-    let (height, x, band) = (x.height, &x, strip_width(m, m * width * MOVE_WORK));
-    for_each_tile(threads, product, [band, width], &|[first, _], mut rows| {
-        if rows.col_stride() != 1 {
-            return rows.copy_from(x.matrix().subrows(first, rows.nrows()));
-        }
-        let columns: Vec<&[T]> = x.chunks_exact(height).map(|column| &column[first..]).collect();
-        for i in 0..rows.nrows() {
-            row_mut(rows.rb_mut(), i).iter_mut().zip(&columns).for_each(|(to, from)| *to = from[i]);
-        }
+    let band = strip_width(m, m * width * MOVE_WORK);
+    for_each_tile(threads, product, [band, width], &|[first, _], rows| {
+        write_columns(x.matrix().subrows(first, rows.nrows()), rows);
     });
-}
-
-/// Copies a matrix of either layout into contiguous columns, and divides each by two to its exponent.
-fn copy<T: Element>(from: MatRef<'_, T>, exponents: &[i32], to: MatMut<'_, T>) {
-    let columns = to.col_iter_mut().map(|to| to.try_as_col_major_mut().expect("columns are contiguous").as_slice_mut());
-    let mut columns: Vec<_> =
-        columns.zip(exponents).map(|(to, &exponent)| (to, times_two_to::<T>(-exponent))).collect();
-    let whole = if from.col_stride() == 1 { from.nrows() / COPIED_ROWS } else { 0 };
-    Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            for tile in 0..whole {
-                let mut rows = [&[][..]; COPIED_ROWS];
-                for (i, slice) in rows.iter_mut().enumerate() {
-                    *slice = &row(from, tile * COPIED_ROWS + i)[..columns.len()];
-                }
-                for (j, (column, scaled)) in columns.iter_mut().enumerate() {
-                    let mut elements = [T::zeroed(); COPIED_ROWS];
-                    elements.iter_mut().zip(rows).for_each(|(x, row)| *x = scaled(row[j]));
-                    column.as_chunks_mut().0[tile] = elements;
-                }
-            }
-        },
-    );
-    for (j, (column, scaled)) in columns.iter_mut().enumerate() {
-        (whole * COPIED_ROWS..from.nrows()).for_each(|i| column[i] = scaled(from[(i, j)]));
-    }
 }

@@ -4,12 +4,13 @@ use std::array::from_fn;
 use std::mem;
 use std::ops::Range;
 
+use bytemuck::cast_slice;
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatMut, MatRef, Par};
 
 use super::element::{Element, largest_exponent, scale, times_two_to};
 use super::sharing::{Alone, Threads, add_product, share, strip_width};
-use super::vectors::{Columns, add_multiples, dot, dots, line};
+use super::vectors::{Columns, add_multiples, dot, dots, line, vectorised};
 
 /// The most reflections that are applied together by matrix products.
 pub const BLOCK: usize = 48;
@@ -79,7 +80,8 @@ impl<T: Element> Reflections<T> {
             Run { vectors: &self.vectors, height, taus: &self.taus, couplings: &self.couplings, side: Side::Plain };
         // A reflection does nothing to a column that is zero from its row down, which halves the work on a triangle.
         let last_row = |column: &[T]| {
-            let is_used = |part: &[T]| part.iter().fold(false, |any, &x| any | (x != T::zeroed()));
+            // This takes -0 for something, which is harmless, and reads the bits in whole vectors.
+            let is_used = |part: &[T]| cast_slice::<T, u32>(part).iter().fold(0, |any, bits| any | bits) != 0;
             let end = height - SEARCHED * column.rchunks(SEARCHED).position(is_used)?;
             column[..end].iter().rposition(|&x| x != T::zeroed())
         };
@@ -95,7 +97,7 @@ impl<T: Element> Reflections<T> {
 /// Replaces `x`, which is zero above `row`, by a `v` with 1 in that row. See [`Reflections::push`].
 fn make_reflection<T: Element>(x: &mut [T], row: usize) -> (T, T) {
     let original = mem::replace(&mut x[row], T::zeroed());
-    let (mut head, mut squares, mut exponent) = (original.widen(), dot(x, x).widen().re, 0);
+    let (mut head, mut squares, mut exponent) = (original.widen(), sum_of_squares(x), 0);
     if squares == 0.0 && head.im == 0.0 && x.iter().all(|&x| x == T::zeroed()) {
         return (T::one_impl(), original);
     }
@@ -103,14 +105,22 @@ fn make_reflection<T: Element>(x: &mut [T], row: usize) -> (T, T) {
     if squares + head.norm_sqr() < times_two_to(-T::MAX_EXPONENT / 2)(1.0) {
         exponent = largest_exponent(x.iter().chain([&original])).unwrap_or(0);
         scale(x, -exponent);
-        (head, squares) = (times_two_to(-exponent)(head), dot(x, x).widen().re);
+        (head, squares) = (times_two_to(-exponent)(head), sum_of_squares(x));
     }
     let norm = (squares + head.norm_sqr()).sqrt();
     let length = if head.re < 0.0 { norm } else { -norm };
     let factor = T::one_impl().over(T::narrow(head - length));
-    x.iter_mut().for_each(|x| *x *= factor);
+    vectorised(
+        #[inline(always)]
+        || x.iter_mut().for_each(|x| *x *= factor),
+    );
     x[row] = T::one_impl();
     (T::narrow((length - head) / length), T::narrow(times_two_to(exponent)(length.into())))
+}
+
+fn sum_of_squares<T: Element>(x: &[T]) -> f64 {
+    let parts = cast_slice::<T, T::Part>(x);
+    dot(parts, parts).widen().re
 }
 
 /// Reflections, ready to be applied to columns of their own height.
@@ -123,7 +133,7 @@ struct Run<'a, T> {
     side: Side,
 }
 
-impl<'a, T: Element> Run<'a, T> {
+impl<T: Element> Run<'_, T> {
     /// Applies a range that starts a panel to each column of `x`.
     fn apply(self, threads: &dyn Threads, reflections: Range<usize>, x: &mut [T]) {
         let width = x.len() / self.height;
@@ -152,38 +162,36 @@ impl<'a, T: Element> Run<'a, T> {
         let (height, panels) = (self.height, reflections.len().div_ceil(PANEL));
         for columns in x.chunks_mut(PANEL * height) {
             for start in (0..panels).map(|step| reflections.start + PANEL * self.turn(step, panels)) {
-                let count = PANEL.min(reflections.end - start);
-                for pair in columns.chunks_mut(2 * height) {
-                    if count == PANEL && pair.len() > height {
-                        self.together::<PANEL, 2>(start, pair.split_at_mut(height).into());
-                        continue;
-                    }
-                    for column in pair.chunks_mut(height) {
-                        (0..count).for_each(|step| self.together::<1, 1>(start + self.turn(step, count), [column]));
-                    }
+                match reflections.end - start {
+                    1 => self.panel::<1>(start, columns),
+                    2 => self.panel::<2>(start, columns),
+                    3 => self.panel::<3>(start, columns),
+                    _ => self.panel::<PANEL>(start, columns),
                 }
             }
         }
     }
 
-    /// Applies one reflection, or a whole panel, in two passes over some columns.
-    fn together<const K: usize, const C: usize>(self, start: usize, columns: [&mut [T]; C]) {
-        let top = start - start % line::<T>();
-        let vs: [&'a [T]; K] = from_fn(|k| &self.vectors[(start + k) * self.height..][top..self.height]);
-        let columns = columns.map(|column| &mut column[top..]);
-        let mut factors = dots::<T, K, C>(vs, from_fn(|c| &*columns[c]));
-        for factors in &mut factors {
-            for step in 0..K {
-                // Each reflection meets the column as those before it have left it.
-                let k = self.turn(step, K);
-                for earlier in (0..step).map(|step| self.turn(step, K)) {
-                    let coupling = self.couplings[start + k.max(earlier)][k.min(earlier)];
-                    factors[k] += factors[earlier] * if earlier < k { coupling } else { T::conj_impl(&coupling) };
-                }
-                factors[k] = -(self.tau(start + k) * factors[k]);
+    /// Applies the first `K` reflections of a panel to some columns.
+    fn panel<const K: usize>(self, start: usize, columns: &mut [T]) {
+        let (height, top) = (self.height, start - start % line::<T>());
+        let order: [usize; K] = from_fn(|step| start + self.turn(step, K));
+        let coupling = |j: usize, other: usize| match other < j {
+            true => self.couplings[j][other - start],
+            false => T::conj_impl(&self.couplings[other][j - start]),
+        };
+        let panel = Panel {
+            vs: order.map(|j| &self.vectors[j * height..][top..height]),
+            taus: order.map(|j| self.tau(j)),
+            couplings: order.map(|j| order.map(|other| coupling(j, other))),
+        };
+        let mut columns = columns.chunks_mut(height).map(|column| &mut column[top..]);
+        while let Some(first) = columns.next() {
+            match if K == PANEL { columns.next() } else { None } {
+                Some(second) => panel.apply([first, second]),
+                None => panel.apply([first]),
             }
         }
-        add_multiples(columns, factors, vs);
     }
 
     /// Together the reflections are `1 - v t⁻¹ vᴴ`, where `t` is a triangle of `vᴴ v` with each `1 / τ` on its diagonal.
@@ -205,6 +213,31 @@ impl<'a, T: Element> Run<'a, T> {
             }
             add_product(&Alone, x, -1.0, [vectors, amounts.as_ref()]);
         });
+    }
+}
+
+/// A few reflections, in the order in which they act.
+struct Panel<'a, T, const K: usize> {
+    vs: [&'a [T]; K],
+    taus: [T; K],
+    /// For each `v`, its product `vᴴ u` with each other one.
+    couplings: [[T; K]; K],
+}
+
+impl<T: Element, const K: usize> Panel<'_, T, K> {
+    /// Applies them all in two passes over some columns.
+    fn apply<const C: usize>(&self, columns: [&mut [T]; C]) {
+        let mut factors = dots::<T, K, C>(self.vs, from_fn(|c| &*columns[c]));
+        for factors in &mut factors {
+            for k in 0..K {
+                // Each reflection meets the column as those before it have left it.
+                for earlier in 0..k {
+                    factors[k] += factors[earlier] * self.couplings[k][earlier];
+                }
+                factors[k] = -(self.taus[k] * factors[k]);
+            }
+        }
+        add_multiples(columns, factors, self.vs);
     }
 }
 

@@ -5,9 +5,8 @@
 
 use std::sync::OnceLock;
 
-use pulp::Arch;
-
 use super::sharing::{Threads, share};
+use super::vectors::vectorised;
 
 /// The number of roots or vectors that are one task.
 const BATCH: usize = 32;
@@ -79,7 +78,7 @@ impl Secular {
         let (mut low, mut high, mut x) = (0.0, gap, gap / 2.0);
         for step in 0..MOST_STEPS {
             let [(below, slope_below), (above, slope_above)] = [0..i + 1, i + 1..count].map(|side| {
-                Arch::new().dispatch(
+                vectorised(
                     #[inline(always)]
                     || sum_and_slope(&poles[side.clone()], &weights[side], x),
                 )

@@ -73,25 +73,25 @@ pub fn eigh<T: Element>(threads: &dyn Threads, a: MatRef<'_, T>, values: &mut [T
 fn diagonalise<T: Element>(threads: &dyn Threads, a: MatRef<'_, T>, wanted: bool, divides: bool) -> Option<Factors<T>> {
     let (n, band) = (a.nrows(), tridiagonal::reduce(threads, a));
     let widened = |line: &Diag<T::Part>, count: usize| (0..count).map(|i| line[i].widen().re).collect::<Vec<_>>();
+    let lines = Band { diagonal: widened(&band.diagonal, n), beside: widened(&band.beside, n - 1) };
+    if !wanted {
+        return Some(Factors::new(&bisection::eigenvalues::<T>(threads, &lines), None, None));
+    }
     let (values, vectors) = if divides {
-        let lines = Band { diagonal: widened(&band.diagonal, n), beside: widened(&band.beside, n - 1) };
         let solution = division::solve(threads, lines, Problem::Eigenvalues);
-        (solution.values, Some(solution.right))
+        (solution.values, solution.right)
     } else {
         let recursion_threshold = usize::MAX;
         let params = SelfAdjointEvdParams { recursion_threshold, ..<SelfAdjointEvdParams as Auto<T::Part>>::auto() };
-        let computed = if wanted { ComputeEigenvectors::Yes } else { ComputeEigenvectors::No };
-        let mut scratch =
-            MemBuffer::new(evd::self_adjoint_evd_scratch::<T::Part>(n, computed, Par::Seq, params.into()));
-        let (mut values, mut vectors) = (Diag::zeros(n), wanted.then(|| Mat::zeros(n, n)));
+        let needed = evd::self_adjoint_evd_scratch::<T::Part>(n, ComputeEigenvectors::Yes, Par::Seq, params.into());
+        let (mut scratch, mut values, mut vectors) = (MemBuffer::new(needed), Diag::zeros(n), Mat::zeros(n, n));
         let (diagonal, beside, stack) = (band.diagonal.as_ref(), band.beside.as_ref(), MemStack::new(&mut scratch));
-        let basis = vectors.as_mut().map(Mat::as_mut);
+        let basis = Some(vectors.as_mut());
         evd::tridiagonal_self_adjoint_evd(diagonal, beside, values.as_mut(), basis, Par::Seq, stack, params.into())
             .ok()?;
         (widened(&values, n), vectors)
     };
-    let left = vectors.map(|vectors| reflected(threads, &band.basis, vectors, [n, n]));
-    Some(Factors::new(&values, left, None))
+    Some(Factors::new(&values, Some(reflected(threads, &band.basis, vectors, [n, n])), None))
 }
 
 /// `q` times the identity of this shape, whose corner is replaced by the real `vectors`.
@@ -152,7 +152,7 @@ fn tall_svd<T: Element>(threads: &dyn Threads, a: Mat<T>, width: Option<usize>) 
         return Some(Factors { values: Diag::zeros(0), left, right });
     }
     if m as f64 > TALL * n as f64 {
-        let (q, r) = qr::factorise(threads, a.as_ref(), &vec![0; n], width.is_some());
+        let (q, r) = qr::factorise(threads, [m, n], &qr::copier(&a), width.is_some());
         drop(a);
         let square = tall_svd(threads, r, width.map(|_| n))?;
         let left = square.left.zip(width).map(|(corner, width)| {

@@ -149,6 +149,27 @@ pub fn add_multiples<T: Element, const K: usize, const C: usize>(
     Arch::new().dispatch(Multiples { xs, factors, vs });
 }
 
+/// Runs a closure, which must be marked `#[inline(always)]`, with the CPU's widest vectors.
+///
+/// Given straight to `dispatch`, a closure that could be called twice is reached through a shim that lacks them.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    Arch::new().dispatch(work)
+}
+
+/// A vector of each factor. Left inside a loop, that of a `Complex32` is put together through memory on each step.
+#[inline(always)]
+fn splats<T: Element, S: Simd, const K: usize, const C: usize>(
+    simd: S,
+    factors: [[T; K]; C],
+) -> [[T::Vector<S>; K]; C] {
+    let mut vectors = [[Zeroable::zeroed(); K]; C];
+    for (vector, &factor) in vectors.as_flattened_mut().iter_mut().zip(factors.as_flattened()) {
+        *vector = T::splat(simd, factor);
+    }
+    vectors
+}
+
 /// Views slices of elements as `count` vectors each, so that no index below that is checked again.
 #[inline(always)]
 fn vectors<T: Element, S: Simd, const N: usize>(slices: [&[T]; N], count: usize) -> [&[T::Vector<S>]; N] {
@@ -209,6 +230,7 @@ impl<T: Element, const K: usize, const C: usize> WithSimd for Multiples<'_, T, K
         let vs = vectors::<T, S, K>(self.vs, count);
         let xs = self.xs.map(|x| &mut cast_slice_mut::<T, T::Vector<S>>(x)[..count]);
         assert!(xs.iter().all(|x| x.len() == count));
+        let factors = splats(simd, self.factors);
         for i in 0..count {
             let mut row = [T::Vector::<S>::zeroed(); K];
             for (loaded, v) in row.iter_mut().zip(vs) {
@@ -216,8 +238,8 @@ impl<T: Element, const K: usize, const C: usize> WithSimd for Multiples<'_, T, K
             }
             for c in 0..C {
                 let mut x = xs[c][i];
-                for (&factor, v) in self.factors[c].iter().zip(row) {
-                    x = T::mul_add(simd, T::splat(simd, factor), v, x);
+                for (&factor, v) in factors[c].iter().zip(row) {
+                    x = T::mul_add(simd, factor, v, x);
                 }
                 xs[c][i] = x;
             }
@@ -258,14 +280,15 @@ impl<T: Element> WithSimd for HermitianPass<'_, T> {
         let [first, second, product] =
             [first, second, self.product].map(|x| &mut cast_slice_mut::<T, T::Vector<S>>(x)[..count]);
         assert!(first.len() == count && second.len() == count && product.len() == count);
+        let (factors, [own]) = (splats(simd, self.factors), splats(simd, [self.own]));
         let mut sums = [T::Vector::<S>::zeroed(); 2];
         for i in 0..count {
             let (mut xs, mut y) = ([first[i], second[i]], product[i]);
             for (c, x) in xs.iter_mut().enumerate() {
-                *x = T::mul_add(simd, T::splat(simd, self.factors[c][0]), v[i], *x);
-                *x = T::mul_add(simd, T::splat(simd, self.factors[c][1]), w[i], *x);
+                *x = T::mul_add(simd, factors[c][0], v[i], *x);
+                *x = T::mul_add(simd, factors[c][1], w[i], *x);
                 sums[c] = T::conj_mul_add(simd, *x, u[i], sums[c]);
-                y = T::mul_add(simd, T::splat(simd, self.own[c]), *x, y);
+                y = T::mul_add(simd, own[c], *x, y);
             }
             [first[i], second[i]] = xs;
             if i >= CACHE_LINE / size_of::<T::Vector<S>>() {

@@ -4,10 +4,10 @@ use std::array::from_fn;
 use std::ops::{Index, IndexMut, Range};
 
 use faer::{MatMut, MatRef};
-use pulp::Arch;
 
 use crate::matrices::element::{Field, largest_exponent, scale};
 use crate::matrices::sharing::{Threads, add_product};
+use crate::matrices::vectors::vectorised;
 
 /// A matrix whose columns follow one another.
 #[derive(Clone)]
@@ -96,7 +96,7 @@ impl<S: Field> Square<S> {
         let (mut columns, count) = (self.elements[k * self.n..].chunks_exact_mut(self.n), rows.len());
         let mut columns: [&mut [S]; N] =
             from_fn(|_| &mut columns.next().expect("the columns exist")[rows.start..][..count]);
-        Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             move || {
                 assert!(columns.iter().all(|column| column.len() == count));

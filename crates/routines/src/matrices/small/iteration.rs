@@ -4,13 +4,20 @@
 //! negligible coupling parts from it. That differs between lanes, and a lane that the sweep has not reached, or that is
 //! done, is rotated by the identity. So no matrix's result depends on the others.
 
-use super::numbers::{Matrix, Number, two_to};
+use super::numbers::{Number, two_to};
 use super::reductions::Band;
 use crate::matrices::division::Problem;
 use crate::matrices::element::Element;
+use crate::slots::Unit;
 
 /// The most sweeps for one value. It takes about two.
 const MOST_SWEEPS: usize = 30;
+
+/// The columns that the rotations mix. Those are real, so a complex basis is given as a real one of twice the height.
+pub struct Basis<'a, N> {
+    pub height: usize,
+    pub elements: &'a mut [N],
+}
 
 #[derive(Clone, Copy)]
 struct Rotation<N> {
@@ -35,9 +42,9 @@ impl<N: Number> Rotation<N> {
 
     /// Mixes columns `j` and `j + 1` of a basis, if it has any.
     #[inline(always)]
-    fn turn(self, basis: &mut Matrix<N>, j: usize) {
+    fn turn(self, basis: &mut Basis<'_, N>, j: usize) {
         if !basis.elements.is_empty() {
-            let (first, later) = basis.split(0, j);
+            let (first, later) = basis.elements[j * basis.height..].split_at_mut(basis.height);
             for (x, y) in first.iter_mut().zip(later) {
                 [*x, *y] = self.apply(*x, *y);
             }
@@ -53,11 +60,24 @@ fn floor<N: Number>(like: N) -> N {
 
 /// Makes a band diagonal, and turns the left and the right basis with it. Eigenvalues have only the first. The result
 /// is positive in the lanes where that failed.
-#[inline(always)]
 pub fn diagonalise<N: Number>(
+    unit: Unit<N::Float>,
     problem: Problem,
     band: &mut Band<N>,
-    [left, right]: [&mut Matrix<N>; 2],
+    mut bases: [Basis<'_, N>; 2],
+    reach: &mut [N],
+) -> N {
+    unit.run(
+        #[inline(always)]
+        || iterate(problem, band, bases.each_mut(), reach),
+    )
+}
+
+#[inline(always)]
+fn iterate<N: Number>(
+    problem: Problem,
+    band: &mut Band<N>,
+    [left, right]: [&mut Basis<'_, N>; 2],
     reach: &mut [N],
 ) -> N {
     let (zero, one) = (reach[0].like(0.0), reach[0].like(1.0));
@@ -92,7 +112,7 @@ fn find_reach<N: Number>(band: &Band<N>, last: usize, mut wanted: N, reach: &mut
 }
 
 #[inline(always)]
-fn sweep_tridiagonal<N: Number>(band: &mut Band<N>, [first, last]: [usize; 2], reach: &[N], basis: &mut Matrix<N>) {
+fn sweep_tridiagonal<N: Number>(band: &mut Band<N>, [first, last]: [usize; 2], reach: &[N], basis: &mut Basis<'_, N>) {
     let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
     // Wilkinson's shift: the eigenvalue of the last two rows that is nearer to the last element.
     let (gap, square) = ((d[last - 1] - d[last]) * zero.like(0.5), e[last - 1] * e[last - 1]);
@@ -120,7 +140,7 @@ fn sweep_bidiagonal<N: Number>(
     band: &mut Band<N>,
     [first, last]: [usize; 2],
     reach: &[N],
-    [left, right]: [&mut Matrix<N>; 2],
+    [left, right]: [&mut Basis<'_, N>; 2],
 ) {
     let (d, e, zero) = (&mut band.diagonal[..=last], &mut band.beside[..=last], reach[0].like(0.0));
     // The shift is the lesser singular value of the last two rows.

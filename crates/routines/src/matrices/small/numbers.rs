@@ -46,6 +46,12 @@ pub trait Number:
 
     fn is_any_positive(self) -> bool;
 
+    /// Subtracts `factor v` from as many complex entries at the start of `x` as fill vectors along it, and says how many.
+    #[inline(always)]
+    fn subtract_along(_x: &mut [Self], _factor: [Self; 2], _v: &[Self]) -> usize {
+        0
+    }
+
     #[inline(always)]
     fn if_positive(self, then: Self, or: Self) -> Self {
         self.like(0.0).if_less(self, then, or)
@@ -67,6 +73,7 @@ pub trait Number:
 macro_rules! inlined {
     ($($method:item)*) => { $(#[inline(always)] $method)* };
 }
+pub(super) use inlined;
 
 #[derive(Clone, Copy)]
 #[repr(align(32))]
@@ -98,9 +105,34 @@ impl<T: Float> Number for Lanes<T> {
     }
 }
 
-/// The compiler puts neighbours in a column of these into vectors.
+/// The compiler puts neighbours in a real column of these into vectors.
 #[derive(Clone, Copy)]
-pub struct One<T>(T);
+pub struct One<T>(T, Unit<T>);
+
+impl<T: Float> One<T> {
+    /// [`Number::subtract_along`], which rounds as an entry's own product does. The compiler would leave that scalar.
+    #[inline(always)]
+    fn in_vectors(x: &mut [Self], [One(re, unit), One(im, _)]: [Self; 2], v: &[Self]) -> usize {
+        let [mut real, mut imaginary] = [Lanes::zero(unit); 2];
+        for k in 0..T::LANES {
+            real.set(k, re);
+            imaginary.set(k, if k % 2 == 0 { -im } else { im });
+        }
+        for (x, v) in x.chunks_exact_mut(T::LANES).zip(v.chunks_exact(T::LANES)) {
+            let [mut own, mut straight, mut crossed] = [real; 3];
+            for k in 0..T::LANES {
+                own.set(k, x[k].0);
+                straight.set(k, v[k].0);
+                crossed.set(k, v[k ^ 1].0);
+            }
+            let own = own.minus_product(real, straight).minus_product(imaginary, crossed);
+            for (k, x) in x.iter_mut().enumerate() {
+                x.0 = own.get(k);
+            }
+        }
+        x.len().min(v.len()) / T::LANES * T::LANES / 2
+    }
+}
 
 macro_rules! ones {
     ($($float:ty)*) => {$(
@@ -110,16 +142,17 @@ macro_rules! ones {
             const LANES: usize = 1;
 
             inlined! {
-                fn zero(_: Unit<$float>) -> Self { One(0.0) }
-                fn like(self, value: f64) -> Self { One(<$float>::narrow(value.into())) }
+                fn zero(unit: Unit<$float>) -> Self { One(0.0, unit) }
+                fn like(self, value: f64) -> Self { One(<$float>::narrow(value.into()), self.1) }
                 fn get(&self, _: usize) -> $float { self.0 }
                 fn set(&mut self, _: usize, value: $float) { self.0 = value; }
-                fn plus_product(self, x: Self, y: Self) -> Self { One(x.0.mul_add(y.0, self.0)) }
-                fn minus_product(self, x: Self, y: Self) -> Self { One((-x.0).mul_add(y.0, self.0)) }
-                fn sqrt(self) -> Self { One(self.0.sqrt()) }
-                fn abs(self) -> Self { One(self.0.abs()) }
+                fn plus_product(self, x: Self, y: Self) -> Self { One(x.0.mul_add(y.0, self.0), self.1) }
+                fn minus_product(self, x: Self, y: Self) -> Self { One((-x.0).mul_add(y.0, self.0), self.1) }
+                fn sqrt(self) -> Self { One(self.0.sqrt(), self.1) }
+                fn abs(self) -> Self { One(self.0.abs(), self.1) }
                 fn if_less(self, other: Self, then: Self, or: Self) -> Self { if self.0 < other.0 { then } else { or } }
                 fn is_any_positive(self) -> bool { self.0 > 0.0 }
+                fn subtract_along(x: &mut [Self], factor: [Self; 2], v: &[Self]) -> usize { One::in_vectors(x, factor, v) }
             }
         }
     )*};
@@ -138,7 +171,7 @@ macro_rules! operators {
         impl<T: $trait<Output = T>> $trait for One<T> {
             type Output = Self;
 
-            inlined! { fn $name(self, other: Self) -> Self { One(self.0.$name(other.0)) } }
+            inlined! { fn $name(self, other: Self) -> Self { One(self.0.$name(other.0), self.1) } }
         }
     )*};
 }
@@ -154,7 +187,7 @@ impl<T: Float> Neg for Lanes<T> {
 impl<T: Float + Sub<Output = T>> Neg for One<T> {
     type Output = Self;
 
-    inlined! { fn neg(self) -> Self { One(T::zeroed()) - self } }
+    inlined! { fn neg(self) -> Self { One(T::zeroed(), self.1) - self } }
 }
 
 /// The exponent to which the largest element is brought. Squares are then finite, with much room for small ones.
@@ -167,15 +200,15 @@ pub fn two_to(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
-/// Matrices of one size, whose columns follow one another.
-pub struct Matrix<N> {
+/// Matrices of one size, whose columns follow one another. Their [entries](super::entries) have `P` parts.
+pub struct Matrix<N, const P: usize> {
     pub height: usize,
-    pub elements: Vec<N>,
+    pub elements: Vec<[N; P]>,
 }
 
-impl<N: Number> Matrix<N> {
+impl<N: Number, const P: usize> Matrix<N, P> {
     pub fn zeros(unit: Unit<N::Float>, [m, n]: [usize; 2]) -> Self {
-        Matrix { height: m, elements: vec![N::zero(unit); m * n] }
+        Matrix { height: m, elements: vec![[N::zero(unit); P]; m * n] }
     }
 
     #[inline(always)]
@@ -184,13 +217,13 @@ impl<N: Number> Matrix<N> {
     }
 
     #[inline(always)]
-    pub fn get(&self, lane: usize, i: usize, j: usize) -> N::Float {
-        self.elements[j * self.height + i].get(lane)
+    pub fn get(&self, lane: usize, i: usize, j: usize) -> [N::Float; P] {
+        self.elements[j * self.height + i].each_ref().map(|part| part.get(lane))
     }
 
     /// Column `j` from `row` down, and the later columns.
     #[inline(always)]
-    pub fn split(&mut self, row: usize, j: usize) -> (&mut [N], &mut [N]) {
+    pub fn split(&mut self, row: usize, j: usize) -> (&mut [[N; P]], &mut [[N; P]]) {
         self.elements[j * self.height + row..].split_at_mut(self.height - row)
     }
 }

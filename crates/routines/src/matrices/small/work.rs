@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::iteration::diagonalise;
+use super::iteration::{Basis, diagonalise};
 use super::numbers::{Matrix, Number, target_exponent};
 use super::reductions::{Band, bidiagonalise, multiply_out, triangularise, tridiagonalise};
 use super::{Factorisation, Results};
@@ -11,35 +11,35 @@ use crate::matrices::element::{Element, largest_exponent, times_two_to};
 use crate::matrices::fill;
 use crate::slots::Unit;
 
-/// The room for a matrix in each lane.
-pub struct Work<N: Number> {
+/// The room for a matrix in each lane, whose entries have `P` parts.
+pub struct Work<N: Number, const P: usize> {
     unit: Unit<N::Float>,
-    a: Matrix<N>,
+    a: Matrix<N, P>,
     /// For each lane, the power of two that each column of `a` has been multiplied by.
     exponents: Vec<i32>,
     /// The reflections from the right.
-    rows: Matrix<N>,
+    rows: Matrix<N, P>,
     /// For the reflections that start on the diagonal, and for those that start beside it.
-    taus: [Vec<N>; 2],
+    taus: [Vec<[N; P]>; 2],
     band: Band<N>,
     /// The left and the right one. One that is not wanted has no column.
-    bases: [Matrix<N>; 2],
-    spare: Vec<N>,
+    bases: [Matrix<N, P>; 2],
+    spare: Vec<[N; P]>,
     order: Vec<usize>,
 }
 
-impl<N: Number> Work<N> {
+impl<N: Number, const P: usize> Work<N, P> {
     /// For bases of these `widths`.
     pub fn new(unit: Unit<N::Float>, [m, n]: [usize; 2], widths: [usize; 2]) -> Self {
         let k = m.min(n);
-        let line = |length| vec![N::zero(unit); length];
+        let line = |length| vec![[N::zero(unit); P]; length];
         Work {
             unit,
             a: Matrix::zeros(unit, [m, n]),
             exponents: vec![0; N::LANES * n],
             rows: Matrix::zeros(unit, [k, k]),
             taus: [line(k), line(k - 1)],
-            band: Band { diagonal: line(k), beside: line(k) },
+            band: Band { diagonal: vec![N::zero(unit); k], beside: vec![N::zero(unit); k] },
             bases: [Matrix::zeros(unit, [m, widths[0]]), Matrix::zeros(unit, [k, widths[1]])],
             spare: line(m),
             order: Vec::new(),
@@ -48,28 +48,35 @@ impl<N: Number> Work<N> {
 
     /// Fills the lanes with zeros, which take no sweep.
     pub fn clear(&mut self) {
-        self.a.elements.fill(N::zero(self.unit));
+        self.a.elements.fill([N::zero(self.unit); P]);
     }
 
     /// Scales a matrix into its lane, unless it is not finite.
-    pub fn load(&mut self, what: Factorisation, lane: usize, a: &[N::Float], [m, n]: [usize; 2]) -> Option<()> {
+    pub fn load(&mut self, what: Factorisation, lane: usize, a: &[[N::Float; P]], [m, n]: [usize; 2]) -> Option<()> {
         let (height, width) = (self.a.height, self.a.width());
         // The factors of a wide matrix are the transposes of its transpose's.
         let [down, across] = if height == m { [n, 1] } else { [1, n] };
-        let top = |j: usize| if matches!(what, Factorisation::Eigh) { j } else { 0 };
-        let column = |j: usize| (top(j)..height).map(move |i| &a[i * down + j * across]);
+        // Of a Hermitian matrix, only the lower triangle and the real parts of the diagonal are read.
+        let is_hermitian = matches!(what, Factorisation::Eigh);
+        let rows = |j: usize| if is_hermitian { j + 1..height } else { 0..height };
+        let column = |j: usize| rows(j).map(move |i| &a[i * down + j * across]);
+        let corner = |j: usize| is_hermitian.then(|| &a[j * n + j][0]);
+        let parts = |j: usize| column(j).flatten().chain(corner(j));
         let exponents = &mut self.exponents[lane * width..][..width];
         if matches!(what, Factorisation::Qr) {
             // Scaling a column scales that of `r` and changes nothing else.
             for (j, exponent) in exponents.iter_mut().enumerate() {
-                *exponent = target_exponent::<N::Float>() - largest_exponent(column(j))?;
+                *exponent = target_exponent::<N::Float>() - largest_exponent(parts(j))?;
             }
         } else {
-            exponents.fill(target_exponent::<N::Float>() - largest_exponent((0..width).flat_map(column))?);
+            exponents.fill(target_exponent::<N::Float>() - largest_exponent((0..width).flat_map(parts))?);
         }
         for (j, &exponent) in exponents.iter().enumerate() {
             let scaled = times_two_to(exponent);
-            self.a.split(top(j), j).0.iter_mut().zip(column(j)).for_each(|(lanes, &x)| lanes.set(lane, scaled(x)));
+            for (entry, x) in self.a.split(rows(j).start, j).0.iter_mut().zip(column(j)) {
+                entry.iter_mut().zip(x).for_each(|(part, &x)| part.set(lane, scaled(x)));
+            }
+            corner(j).inspect(|&&x| self.a.elements[j * height + j][0].set(lane, scaled(x)));
         }
         Some(())
     }
@@ -99,28 +106,24 @@ impl<N: Number> Work<N> {
                 multiply_out(a, below, &taus[below], left);
             },
         );
-        match what {
-            Factorisation::Qr => N::zero(unit),
-            Factorisation::Eigh => self.iterate(Problem::Eigenvalues),
-            Factorisation::Svd => self.iterate(Problem::SingularValues),
-        }
-    }
-
-    fn iterate(&mut self, problem: Problem) -> N {
-        self.unit.run(
-            #[inline(always)]
-            || diagonalise(problem, &mut self.band, self.bases.each_mut(), &mut self.spare),
-        )
+        let problem = match what {
+            Factorisation::Qr => return N::zero(unit),
+            Factorisation::Eigh => Problem::Eigenvalues,
+            Factorisation::Svd => Problem::SingularValues,
+        };
+        let bases = [left, right].map(|q| Basis { height: P * q.height, elements: q.elements.as_flattened_mut() });
+        diagonalise(unit, problem, band, bases, spare.as_flattened_mut())
     }
 
     pub fn write_qr(&self, lane: usize, [q, r, _]: Results<'_, N::Float>) {
         let (n, basis) = (self.a.width(), &self.bases[0]);
-        fill(q, basis.width(), |i, j| basis.get(lane, i, j));
+        fill(q.as_chunks_mut().0, basis.width(), |i, j| basis.get(lane, i, j));
         r.fill(N::Float::zeroed());
+        let r = r.as_chunks_mut().0;
         for (j, &exponent) in self.exponents[lane * n..][..n].iter().enumerate() {
             let unscaled = times_two_to(-exponent);
-            (0..j.min(self.a.height)).for_each(|i| r[i * n + j] = unscaled(self.a.get(lane, i, j)));
-            self.band.diagonal.get(j).inspect(|length| r[j * n + j] = unscaled(length.get(lane)));
+            (0..j.min(self.a.height)).for_each(|i| r[i * n + j] = self.a.get(lane, i, j).map(unscaled));
+            self.band.diagonal.get(j).inspect(|length| r[j * n + j][0] = unscaled(length.get(lane)));
         }
     }
 
@@ -134,22 +137,27 @@ impl<N: Number> Work<N> {
         values.iter_mut().zip(&self.order).for_each(|(x, &j)| *x = N::Float::narrow(unscaled(value(j)).into()));
     }
 
-    /// An element of a basis whose columns are in order. A rotation by the identity may have turned -0 into 0, so all are.
-    fn vector(&self, side: usize, lane: usize, i: usize, j: usize) -> N::Float {
-        let (j, x) = (self.order[j], self.bases[side].get(lane, i, self.order[j]).widen().re);
-        let is_reversed = side == 1 && self.band.diagonal[j].get(lane).widen().re < 0.0;
-        N::Float::narrow((if is_reversed { -x } else { x } + 0.0).into())
+    /// An element of the left basis, or of the conjugate of the right one, with the columns in order.
+    fn vector(&self, side: usize, lane: usize, i: usize, j: usize) -> [N::Float; P] {
+        let j = self.order[j];
+        let (mut parts, is_right) = (self.bases[side].get(lane, i, j), side == 1);
+        let is_reversed = is_right && self.band.diagonal[j].get(lane).widen().re < 0.0;
+        for (x, is_negated) in parts.iter_mut().zip([is_reversed, is_reversed != is_right]) {
+            // A rotation by the identity may have turned -0 into 0, so all are.
+            *x = N::Float::narrow((if is_negated { -*x } else { *x }.widen().re + 0.0).into());
+        }
+        parts
     }
 
     pub fn write_eigh(&mut self, lane: usize, [values, vectors, _]: Results<'_, N::Float>) {
         self.write_values(lane, values, |x| x, 1.0);
-        fill(vectors, values.len(), |i, j| self.vector(0, lane, i, j));
+        fill(vectors.as_chunks_mut().0, values.len(), |i, j| self.vector(0, lane, i, j));
     }
 
     pub fn write_svd(&mut self, lane: usize, is_wide: bool, [values, u, vh]: Results<'_, N::Float>) {
         self.write_values(lane, values, f64::abs, -1.0);
         let (left, right) = (usize::from(is_wide), usize::from(!is_wide));
-        fill(u, self.bases[left].width(), |i, j| self.vector(left, lane, i, j));
-        fill(vh, self.bases[right].height, |i, j| self.vector(right, lane, j, i));
+        fill(u.as_chunks_mut().0, self.bases[left].width(), |i, j| self.vector(left, lane, i, j));
+        fill(vh.as_chunks_mut().0, self.bases[right].height, |i, j| self.vector(right, lane, j, i));
     }
 }
