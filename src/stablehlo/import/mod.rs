@@ -3,6 +3,7 @@
 mod accumulation;
 mod checks;
 mod custom_calls;
+mod eigenvalues;
 mod elementwise;
 mod folds;
 mod indexing;
@@ -43,9 +44,9 @@ pub(super) fn import(text: &str) -> Parsed<Program> {
     let main = main.ok_or_else(|| Scanner::new(text, &["//"]).error("there is no function `@main`"))?;
 
     let draft = shortcuts::draft();
-    let importer = Importer { draft: &draft, functions, loops: Cell::new(0) };
+    let importer = Importer { draft: &draft, functions, loops: Cell::new(0), has_called_eigh: Cell::new(false) };
     importer.measure(main, 0, &mut FxHashMap::default())?;
-    let program = importer.main(main)?.finish();
+    let program = importer.narrowed(importer.main(main)?).finish();
     program.and_then(|program| program.check_limits().map(|()| program)).map_err(|message| failure(main, message))
 }
 
@@ -58,6 +59,8 @@ struct Importer<'a> {
     functions: FxHashMap<&'a str, &'a Operation<'a>>,
     /// The number of loops around the operation at hand.
     loops: Cell<usize>,
+    /// Whether `syevd` or `heevd` has been met. Our own exports ask for vectors only where the program did.
+    has_called_eigh: Cell<bool>,
 }
 
 /// The values that the names of a region stand for.
@@ -138,7 +141,14 @@ impl<'a> Importer<'a> {
 
     fn block(&self, op: &Operation<'a>, region: &Region<'a>, outer: Option<&Scope<'a, '_>>) -> Parsed<Block<'a>> {
         let types = region.parameters.iter().map(|(_, ty)| ty.clone()).collect();
-        self.draft.block(types, |parameters| self.region(op, region, parameters, outer))
+        self.draft
+            .block(types, |parameters| self.region(op, region, parameters, outer))
+            .map(|block| self.narrowed(block))
+    }
+
+    /// A finished block, without the eigenvectors that LAPACK is asked for and nothing reads.
+    fn narrowed(&self, block: Block<'a>) -> Block<'a> {
+        if self.has_called_eigh.get() { eigenvalues::without_unread_vectors(block) } else { block }
     }
 
     /// What a region of `owner` returns for these arguments.
@@ -164,6 +174,11 @@ impl<'a> Importer<'a> {
             self.draft.set_source(owner.at.source());
             self.expect_types("results", &results, &op.result_types).map_err(|message| failure(op, message))?;
             reflections.note(op, &operands, &results);
+            if op.name == "stablehlo.custom_call"
+                && op.attributes.word("call_target_name").is_ok_and(|name| name.ends_with("evd_ffi"))
+            {
+                self.has_called_eigh.set(true);
+            }
             let mut results = results.into_iter();
             for &(name, count) in &op.results {
                 if scope.values.insert(name, results.by_ref().take(count).collect()).is_some() {
@@ -273,7 +288,7 @@ impl<'a> Importer<'a> {
         let test =
             draft.block(Value::types(&start), |carry| self.region(op, condition, &with_carry(carry), Some(scope)))?;
         let next = draft.block(vec![], |_| self.region(op, body, &with_carry(&test.parameters), Some(scope)))?;
-        let next = Block { results: carried(&next.results), effects: next.effects, ..test.clone() };
+        let next = self.narrowed(Block { results: carried(&next.results), effects: next.effects, ..test.clone() });
         let checked = self.expect_types("next values", &next.results, &Value::types(&start));
         let end = checked.and_then(|()| draft.attempt(|| loops::recover(test, next, &start)));
         end.map(|end| with_carry(&end)).map_err(|message| failure(op, message))

@@ -242,3 +242,37 @@ fn a_defective_matrix_has_left_eigenvectors() {
         assert_eq!(linalg::matrix_rank_with(&left, linalg::RankOptions::default().rcond(1e-9)).item::<i64>(), rank);
     }
 }
+
+#[cfg(feature = "linalg")]
+#[test]
+fn eigenvectors_that_nothing_reads_are_not_formed() {
+    let with_body = |body: &str| {
+        import(&format!(
+            "func.func @main(%a: tensor<9x9xf64>) -> tensor<9xf64> {{
+               %0:2 = call @eigh(%a) : (tensor<9x9xf64>) -> (tensor<9x9xf64>, tensor<9xf64>)
+               {body}
+               %2 = stablehlo.negate %1#1 : tensor<9xf64>
+               return %2 : tensor<9xf64>
+             }}
+             func.func private @eigh(%a: tensor<9x9xf64>) -> (tensor<9x9xf64>, tensor<9xf64>) {{
+               %0:3 = stablehlo.custom_call @lapack_dsyevd_ffi(%a)
+                 {{mhlo.backend_config = {{mode = 86 : ui8, uplo = 76 : ui8}}}} : (tensor<9x9xf64>)
+                 -> (tensor<9x9xf64>, tensor<9xf64>, tensor<i32>)
+               return %0#0, %0#1 : tensor<9x9xf64>, tensor<9xf64>
+             }}"
+        ))
+    };
+    let again = "call @eigh(%b) : (tensor<9x9xf64>) -> (tensor<9x9xf64>, tensor<9xf64>)";
+    let places = arange(9, F64);
+    let of_values = linalg::eigvalsh(&places.minimum(places.expand_dims(1)));
+    // The second matrix is made of the values of the first, or of its vectors.
+    for (b, formed, want) in [
+        ("broadcast_in_dim %0#1, dims = [1] : (tensor<9xf64>) -> tensor<9x9xf64>", 0, of_values),
+        ("abs %0#0 : tensor<9x9xf64>", 1, ones(9, F64)),
+    ] {
+        let program = with_body(&format!("%b = stablehlo.{b}\n%1:2 = {again}"));
+        let text = program.to_string();
+        assert_eq!([text.matches("eigh").count(), text.matches("eigh[vectors").count()], [2, formed], "{text}");
+        assert_near(&program.call(&[&places.diag(0)])[0], &-want, 1e-13);
+    }
+}
