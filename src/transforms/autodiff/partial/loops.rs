@@ -67,7 +67,12 @@ pub(super) fn scan(
     let (known, stacks) =
         bind_known(scan(now, known_constants, known_carry.len()), &outside.values(&known_inputs), saved.len());
 
-    let whole = [invariant, pick(&inputs[..constants], &unknown), unknown_carry.clone()].concat();
+    let steady: Vec<bool> = (0..inputs.len()).map(|k| k < constants || fixed[k]).collect();
+    let tables = tables(&body, &omit(inputs, &steady));
+    let before = extract(program, &pick(inputs, &steady), &tables, |_| false);
+    outside.define(&tables, &evaluate(&before, &pick(operands, &steady)));
+
+    let whole = [invariant, tables, pick(&inputs[..constants], &unknown), unknown_carry.clone()].concat();
     let stacked = [changing, pick(rows, &unknown[carry.end..])].concat();
     let mut operands = outside.values(&whole);
     outside.define(known_ys, &known[known_carry.len()..]);
@@ -76,6 +81,27 @@ pub(super) fn scan(
     let later = body.unknown_half(&[&whole[..], &stacked].concat(), &unknown_outputs);
     let unknown = bind_all(scan(later, whole.len() - unknown_carry.len(), unknown_carry.len()), &operands);
     Results { is_unknown, known, unknown }
+}
+
+/// The unknown arrays that every step makes anew only to read a part, as in `x.t().at(s![i])`. They are made before the loop,
+/// since in reverse each step would otherwise pass a whole array of cotangents back through them.
+fn tables(body: &Separated, changing: &[Var]) -> Vec<Var> {
+    let (program, mut tables) = (&body.program, Vec::new());
+    let (mut refused, varying) = (Vars::new(program, program.inputs()), varying(program, changing));
+    for equation in program.equations().iter().filter(|equation| varying.has_any(&equation.results)) {
+        let read = match equation.primitive {
+            Primitive::DynamicSlice(_) | Primitive::Gather { .. } => &equation.operands[..1],
+            Primitive::Scan { constants, .. } => &equation.operands[..constants],
+            _ => continue,
+        };
+        for &var in read {
+            if body.unknown.has(var) && !varying.has(var) && !refused.has(var) && program[var].size() > SMALL_CARRY {
+                refused.extend(&[var]);
+                tables.push(var);
+            }
+        }
+    }
+    tables
 }
 
 struct Outside(Vec<Option<Array>>);
