@@ -4,7 +4,7 @@ use tracelift::prelude::*;
 use tracelift_compiler::{Machine, show};
 
 use super::{compiled, normal, shown};
-use crate::support::{assert_same, ramp};
+use crate::support::{assert_close, assert_same, ramp};
 
 /// The last of some steps that Rust takes, one eager op after another.
 fn stepped(step: impl Fn(&Array) -> Array, x: &Array, steps: usize) -> Array {
@@ -201,4 +201,34 @@ fn a_counter_is_wrapped_only_if_it_may_be_negative() {
         assert_same(&jit(f)(&ramp(&[100])), &(first..90).map(|i| ramp(&[100]).at(s![i])).sum::<Array>());
         assert_eq!(shown(f, &ramp(&[100]), Stage::Simplified).contains("select"), first < 0);
     }
+}
+
+#[test]
+fn a_choice_between_writes_may_differ_from_row_to_row() {
+    let step = |i: &Array, all: &Array| {
+        let (row, place) = (all.at(s![&(39 - i)]).sin(), (all.at(s![0, 0]).abs() * 7).astype(I64) + i);
+        let [early, late] = [all.update(s![i]).set(&row), all.update(s![&place]).dropping().add(&row)];
+        row.sum(..).greater(0).select(early, row.at(s![1]).greater(0).select(late, all))
+    };
+    let (f, start) = (vmap(|x: &Array| fori_loop(0, 40, step, x), 0), normal(&[3, 40, 50]));
+    assert_same(&jit(&f)(&start), &(0..40).fold(start.clone(), |all, i| vmap(step, (None, 0))(&array(i), &all)));
+    let text = shown(&f, &start, Stage::Simplified);
+    assert!(!text.contains("f32[3,40,50] = select"), "{text}");
+
+    let masked = |i: &Array, all: &Array| all.greater(0).select(all.update(s![i, 3..9]).set(-1), all);
+    let start = normal(&[40, 50]);
+    let expected = (0..40).fold(start.clone(), |all, i| masked(&array(i), &all));
+    assert_same(&jit(|x: &Array| fori_loop(0, 40, masked, x))(&start), &expected);
+}
+
+#[test]
+fn the_gradient_of_reading_a_function_of_a_captured_array_passes_back_through_it_once() {
+    let read = |x: &Array, i: &Array, h: &Array| (h + (x.exp() * 2).t().at(s![.., i])).sin();
+    let loss = |x: &Array| fori_loop(0, 40, |i, h| read(x, i, h), &zeros([5], F64)).sum(..);
+    let unrolled = |x: &Array| (0..40).fold(zeros([5], F64), |h, i| read(x, &array(i), &h)).sum(..);
+    let x = normal(&[40, 5]).astype(F64);
+    assert_close(&jit(grad(loss))(&x), &grad(unrolled)(&x));
+    let text = shown(grad(loss), &x, Stage::Simplified);
+    let in_loops = text.lines().filter(|line| line.starts_with(' ') && line.contains("f64[40,5]"));
+    assert_eq!(in_loops.count(), 0, "{text}");
 }
