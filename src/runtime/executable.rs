@@ -188,8 +188,9 @@ impl Executable {
         let (arena, routines) = (room.expose_provenance(), &self.routines);
         let scratch = arena + self.layout.arena;
         let times = self.report.clocks();
-        let (scratch_bytes, journal) = (self.layout.scratch, Journal::default());
-        let mut context = Context { routines, threads, scratch, scratch_bytes, times, journal, failure: None };
+        let (scratch_bytes, is_ordered, journal) = (self.layout.scratch, self.layout.is_ordered, Journal::default());
+        let mut context =
+            Context { routines, threads, is_ordered, scratch, scratch_bytes, times, journal, failure: None };
         let _mode = StandardMode::enter();
         let (entry, shared) = (self.code.entry(), &mut context);
         // SAFETY: the entry touches only the arguments, the room and the constants.

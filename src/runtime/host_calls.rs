@@ -59,6 +59,8 @@ impl HostCall {
 pub(crate) struct Context<'a> {
     pub routines: &'a [HostCall],
     pub threads: usize,
+    /// Whether the tasks of every kernel are begun in ascending order.
+    pub is_ordered: bool,
     /// The scratch memory of the first thread, and the distance to the next one's.
     pub scratch: usize,
     pub scratch_bytes: usize,
@@ -152,7 +154,7 @@ with_convention!(
     /// The table must hold the arrays that the kernel was compiled for, and the context scratch memory for each thread.
     unsafe fn launch(context: &Context, kernel: Kernel, table: usize, tasks: usize, number: usize) -> usize {
         let words = [kernel as usize, table, context.scratch, context.scratch_bytes];
-        let order = Order::alternating(tasks, context.threads);
+        let order = if context.is_ordered { Order::Ascending } else { Order::alternating(tasks, context.threads) };
         context.run_tasks(tasks, number, order, words, &|seat, task, [kernel, table, scratch, scratch_bytes]| {
             // SAFETY: the first word is the kernel's address. Tasks write disjoint elements, and those that overlap in time
             // have different seats, so different scratch.
@@ -175,7 +177,7 @@ with_convention!(
         number: usize,
         arena_bytes: usize,
     ) -> usize {
-        let Context { routines, scratch, scratch_bytes, times, .. } = *context;
+        let Context { routines, is_ordered, scratch, scratch_bytes, times, .. } = *context;
         let (options, first) = (Options::current().with_threads(1), Mutex::new((tasks, None)));
         let lock = || first.lock().unwrap_or_else(PoisonError::into_inner);
         context.run_tasks(tasks, number, Order::Ascending, [0; 4], &|seat, task, _| {
@@ -184,7 +186,8 @@ with_convention!(
             }
             let arena = scratch + seat * scratch_bytes;
             let (scratch, journal) = (arena + arena_bytes, Journal::default());
-            let mut own = Context { routines, threads: 1, scratch, scratch_bytes, times, journal, failure: None };
+            let mut own =
+                Context { routines, threads: 1, is_ordered, scratch, scratch_bytes, times, journal, failure: None };
             // SAFETY: tasks write disjoint rows, and those that overlap in time have different seats, so different arenas.
             options.scope(|| unsafe { passes(table, arena, scratch, &mut own, task) });
             if own.failure.is_some()

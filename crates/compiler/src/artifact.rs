@@ -148,6 +148,8 @@ pub struct Layout {
     pub scratch: usize,
     /// Whether some kernel has several tasks, so that other threads can help.
     pub is_parallel: bool,
+    /// Whether tasks must be begun in order: a row that fails a check then stops the later ones, which might never end.
+    pub is_ordered: bool,
 }
 
 /// The kernels of a program, and the arrays between them.

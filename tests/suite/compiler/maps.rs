@@ -48,6 +48,17 @@ fn a_checked_index_stays_in_lanes() {
 }
 
 #[test]
+fn a_row_that_fails_stops_the_endless_rows_after_it_on_every_call() {
+    let count_down =
+        |x: &Array| while_loop(|x| x.not_equal(0), |x| x - ones([9], F64).at(s![&x.astype(I32)]) * x.greater(1), x);
+    let x = ones([100_000], F64).update(s![0]).set(12);
+    every_way(|| {
+        let f = jit(vmap(count_down, 0));
+        (0..2).for_each(|_| assert!(failure(|| f(&x)).0.contains("index 12 is out")));
+    });
+}
+
+#[test]
 fn the_first_row_to_fail_is_reported_whichever_fails_soonest() {
     // The earlier row fails only after its walk.
     let both = |x: &Array| walk(x) + noise(&[9], 3).at(s![&x.astype(I32)]);

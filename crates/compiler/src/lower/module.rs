@@ -8,7 +8,7 @@ use super::kernel::Launch;
 use super::list::List;
 use crate::artifact::{Code, KernelSummary, Layout, Routine, Summary, Symbol};
 use crate::fuse::Kernel;
-use crate::graph::{Graph, Id};
+use crate::graph::{CallKind, Graph, Id};
 use crate::loop_ir::Function;
 use crate::memory::{Memory, Slot};
 
@@ -121,6 +121,7 @@ impl Parts {
             arena: memory.arena_bytes + (size_of::<u64>() * self.table_length).next_multiple_of(Code::ALIGNMENT),
             scratch: self.scratch_bytes,
             is_parallel: self.kernels.iter().any(|kernel| kernel.tasks > 1),
+            is_ordered: graph.ids().filter_map(|id| graph.call(id)).any(|call| matches!(call.kind, CallKind::Alarm)),
         };
         let largest_intermediate = memory.largest().max(self.largest_tile);
         Module {
